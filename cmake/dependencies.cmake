@@ -1,0 +1,22 @@
+# The libraries that Bycatch links. Debian 12's versions are the floor.
+find_package(Threads REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(SQLite3 3.40 REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+# Libraries that Debian ships with no CMake package.
+function(bycatch_find_library name header library)
+  find_path(BYCATCH_${name}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(BYCATCH_${name}_LIBRARY ${library} REQUIRED)
+  if(NOT TARGET bycatch_needs::${name})
+    add_library(bycatch_needs::${name} UNKNOWN IMPORTED)
+    set_target_properties(bycatch_needs::${name} PROPERTIES
+      IMPORTED_LOCATION "${BYCATCH_${name}_LIBRARY}"
+      INTERFACE_INCLUDE_DIRECTORIES "${BYCATCH_${name}_INCLUDE_DIR}")
+  endif()
+endfunction()
+
+bycatch_find_library(cctz cctz/time_zone.h cctz)
+bycatch_find_library(re2 re2/re2.h re2)
+bycatch_find_library(xxhash xxhash.h xxhash)

@@ -1,0 +1,21 @@
+function(bycatch_warnings target)
+  # Designated initializers leave fields at their defaults on purpose.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+    # GCC 12 reports overlapping copies inside std::string that cannot happen (its bug 105329).
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+    $<$<BOOL:${BYCATCH_WERROR}>:-Werror>)
+endfunction()
+
+# bycatch_folder(PATH LINKS...): src/PATH as one library, named after the path (connectors/file: bycatch_connectors_file).
+function(bycatch_folder path)
+  string(REPLACE "/" "_" target "bycatch_${path}")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${path}/*.cpp")
+  add_library(${target} STATIC ${sources})
+  target_compile_features(${target} PUBLIC cxx_std_23)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE fmt::fmt ${ARGN})
+  bycatch_warnings(${target})
+  set_property(GLOBAL APPEND PROPERTY BYCATCH_FOLDERS ${target})
+endfunction()

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cctz/time_zone.h>
+
+#include <optional>
+#include <string_view>
+
+namespace bycatch {
+
+/// A zone of the IANA database such as `Europe/Paris`, `UTC`, or a fixed offset such as `+02:00`.
+/// The name may come from a record: it is never taken as a path.
+std::optional<cctz::time_zone> find_time_zone(std::string_view name);
+
+}  // namespace bycatch

@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED CONFIG)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+get_property(folders GLOBAL PROPERTY BYCATCH_FOLDERS)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_support PUBLIC ${folders} GTest::gmock rapidcheck fmt::fmt simdjson::simdjson SQLite::SQLite3)
+# Test code is compiled often and is not hot; the product that it links stays optimized.
+target_compile_options(test_support PUBLIC -O0)
+target_compile_definitions(test_support PUBLIC
+  BYCATCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}" BYCATCH_BINARY_DIR="${PROJECT_BINARY_DIR}")
+bycatch_warnings(test_support)
+
+# One program for each folder that holds *_test.cpp files.
+file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+list(TRANSFORM test_files REPLACE "/.*" "" OUTPUT_VARIABLE suites)
+list(REMOVE_DUPLICATES suites)
+foreach(suite IN LISTS suites)
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*_test.cpp)
+  add_executable(${suite}_tests ${sources})
+  target_link_libraries(${suite}_tests PRIVATE test_support)
+  bycatch_warnings(${suite}_tests)
+  gtest_discover_tests(${suite}_tests TEST_PREFIX "${suite}." DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+endforeach()
