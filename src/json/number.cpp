@@ -61,6 +61,11 @@ std::string Decimal::whole_digits() const {
   return text;
 }
 
+std::string Decimal::normal_form() const {
+  std::string text = sign_ < 0 ? "-0." : "0.";
+  return text.append(before_point_).append(after_point_).append("0e").append(std::to_string(magnitude_));
+}
+
 std::strong_ordering Decimal::operator<=>(const Decimal& other) const {
   if (sign_ != other.sign_ || sign_ == 0) return sign_ <=> other.sign_;
   std::strong_ordering size = magnitude_ <=> other.magnitude_;

@@ -44,6 +44,8 @@ class Decimal {
   std::int64_t magnitude() const { return magnitude_; }
   /// A whole number in digits alone: `1.5e2` gives `150`. Mind `magnitude` first.
   std::string whole_digits() const;
+  /// One spelling for all equal numbers.
+  std::string normal_form() const;
 
   std::strong_ordering operator<=>(const Decimal& other) const;
   bool operator==(const Decimal& other) const { return *this <=> other == std::strong_ordering::equal; }

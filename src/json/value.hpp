@@ -57,6 +57,11 @@ class Value {
   std::string_view text() const { return {text_, size_}; }
   bool has_text() const { return text_ != nullptr; }
 
+  /// True proves that two values are equal, with no look at their text.
+  bool is_same_view(const Value& other) const {
+    return text_ == other.text_ && size_ == other.size_ && parts_ == other.parts_ && kind_ == other.kind_;
+  }
+
   /// Of an object.
   std::span<const Member> members() const;
   const Value* find(std::string_view key) const;

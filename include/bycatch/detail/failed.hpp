@@ -1,0 +1,55 @@
+#pragma once
+
+#include <bycatch/record.hpp>
+#include <bycatch/time.hpp>
+
+namespace bycatch::detail {
+
+/// What failures of one kind share. It holds no record's values.
+struct Cause {
+  std::string step;
+  Category category = Category::poison;
+  std::string reason;
+  std::string type;
+  std::string pattern;
+  std::string trace;
+  std::string group;  ///< A fingerprint of step, type and pattern.
+};
+
+/// A record that failed: a dead letter or, with `due_at`, a pending retry.
+struct Failed {
+  /// What most failures do without.
+  struct Rare {
+    std::shared_ptr<const Envelope> envelope{};
+    std::shared_ptr<const Blob> blob{};  ///< In place of `raw`.
+    /// Which child of the record failed: a line `INDEX:STEP` for each step that split it.
+    std::string path{};
+    std::optional<std::string> origin_text{};    ///< Where it differs from `raw`.
+    std::optional<std::string> element_bytes{};  ///< Where they differ from `element`.
+    std::optional<Time> due_at{};
+    std::int64_t pending_id = 0;  ///< Of one that was read from the store.
+    std::int64_t letter_id = 0;   ///< The dead letter that is being replayed.
+  };
+
+  std::shared_ptr<const Cause> cause;
+  std::shared_ptr<const Stream> stream;
+  std::string message;
+  std::string raw;
+  std::optional<std::string> element;  ///< What the step received, as text, where that differs from the origin.
+  std::int64_t position = 0;
+  int retry_count = 0;
+  Time first_seen_at{};
+  Time failed_at{};
+
+  const Rare& rare() const {
+    static const Rare none;
+    return rare_ ? *rare_ : none;
+  }
+  /// Only while the failure is being built: copies share this part.
+  Rare& edit_rare() { return *(rare_ ? rare_ : rare_ = std::make_shared<Rare>()); }
+
+ private:
+  std::shared_ptr<Rare> rare_;
+};
+
+}  // namespace bycatch::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <bycatch/time.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace bycatch {
+
+/// How often a record is tried after retryable errors. The waits double from `base` up to `max`, with jitter.
+struct Retry {
+  int attempts = 5;  ///< In all, the first included.
+  Duration base = std::chrono::seconds(1);
+  Duration max = std::chrono::seconds(60);
+};
+
+/// Shares of dead letters, from 0 to 1, among the records of the last `window`. An empty tier is off.
+struct Thresholds {
+  std::optional<double> warn = 0.02;
+  std::optional<double> alert = 0.05;
+  std::optional<double> pause = 0.10;  ///< Stops the run; running again continues.
+  Duration window = std::chrono::minutes(5);
+  std::int64_t min_records = 1000;
+};
+
+struct Limits {
+  std::size_t record_bytes = std::size_t{16} << 20U;   ///< A longer record is a dead letter.
+  int depth = 512;                                     ///< So is JSON that is nested deeper.
+  std::size_t memory_bytes = std::size_t{256} << 20U;  ///< Sizes the queues.
+};
+
+}  // namespace bycatch

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <bycatch/source.hpp>
+#include <bycatch/step.hpp>
+
+namespace bycatch {
+
+/// One chunk's outputs for one sink, in that sink's own form. Workers fill their own in parallel.
+class Rows {
+ public:
+  virtual ~Rows() = default;
+  /// Takes one value, and may move from it if `may_move`. After an error, which is that record's, nothing of it stays.
+  virtual Result<> add(void* value, const ValueType& type, bool may_move) = 0;
+  virtual void clear() = 0;
+};
+
+/// A row that a sink refused, while it wrote the others.
+struct Rejection {
+  std::size_t row = 0;
+  Error error;
+};
+
+/// Names one commit of one store.
+struct EpochId {
+  std::string store;
+  std::int64_t number = 0;
+  bool operator==(const EpochId&) const = default;
+};
+
+/// Makes a sink exactly-once: its commit decides whether the whole epoch happened. A pipeline may have one.
+class Transaction {
+ public:
+  virtual ~Transaction() = default;
+  /// Commits the rows written since the last commit, and `epoch` with them, atomically.
+  virtual void commit(const EpochId& epoch) = 0;
+  /// After a crash: whether `commit(epoch)` took effect. It must first make sure that it no longer can.
+  virtual bool was_committed(const EpochId& epoch) = 0;
+};
+
+/// Where outputs go. Most programs derive from `SinkOf<T>` instead. An exception from any method stops the run, and
+/// nothing since the last commit counts as written.
+///
+/// Thread safety: calls come from various threads, one at a time. Only `make_rows` and `sync` may overlap with others.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  /// `state` is from the last committed `seal` or `open`; undo what was written after it, if that is possible.
+  /// The result is stored before the first `write`.
+  virtual std::string open(const Context& /*context*/, const std::optional<std::string>& /*state*/) { return {}; }
+  virtual std::unique_ptr<Rows> make_rows() const = 0;
+  /// Called in source order, apart from records that were retried.
+  virtual void write(Rows& rows, std::vector<Rejection>& rejections) = 0;
+  /// Ends an epoch, and returns the state to store with it. No `write` follows the `last`.
+  virtual std::string seal(bool /*last*/) { return {}; }
+  /// Makes all that was sealed durable. The next epoch's writes go on meanwhile.
+  virtual void sync() {}
+  virtual Transaction* transaction() { return nullptr; }
+  /// Then the command prints its summary on standard error.
+  virtual bool writes_standard_output() const { return false; }
+
+  /// For `bycatch reset`, on a sink that is not open: an action that removes what earlier runs wrote, if there is any.
+  struct Removal {
+    std::string what;
+    std::function<void()> carry_out;
+  };
+  virtual std::optional<Removal> plan_removal(const Context& /*context*/, const std::string& /*state*/) { return {}; }
+};
+
+}  // namespace bycatch

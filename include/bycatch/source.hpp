@@ -1,0 +1,98 @@
+#pragma once
+
+#include <bycatch/arena.hpp>
+#include <bycatch/policies.hpp>
+#include <bycatch/record.hpp>
+
+#include <map>
+
+namespace bycatch {
+
+class FileSystem;
+
+/// For each partition, the last checkpoint that was committed.
+using Checkpoints = std::map<std::string, std::string>;
+
+/// What a source or a sink may use while it is open. It outlives them.
+struct Context {
+  FileSystem* files = nullptr;
+  /// Empty when the run keeps no state.
+  std::string state_dir{};
+  Limits limits{};
+  /// Tells the operator something. Never pass a record's values.
+  std::function<void(const std::string&)> notify = [](const std::string&) {};
+};
+
+/// Consecutive records of one stream, and the checkpoint that follows them. The engine owns and reuses it.
+class Chunk {
+ public:
+  /// Copies the bytes.
+  void add(std::string_view bytes, std::int64_t position) { add_view(arena_.copy(bytes), position); }
+  void add(std::string_view bytes, std::int64_t position, Envelope envelope);
+  void add(std::string_view bytes, std::int64_t position, RecordExtras extras);
+  /// Without a copy, for bytes that are already in `arena()`.
+  void add_view(std::string_view bytes, std::int64_t position) {
+    records_.push_back({bytes, position});
+    bytes_ += bytes.size();
+  }
+
+  /// Time to return from `read`. Chunks are kept short when steps are slow, so that all threads get work.
+  bool full() const { return records_.size() >= wanted_records_ || bytes_ >= wanted_bytes; }
+  static constexpr std::size_t wanted_bytes = std::size_t{256} << 10U;
+
+  /// Where the records come from. If never called, the partition and the topic are both `source`.
+  void set_stream(std::shared_ptr<const Stream> stream) { stream_ = std::move(stream); }
+  /// Any bytes that let `Source::open` continue after this chunk.
+  void set_checkpoint(std::string checkpoint) { checkpoint_ = std::move(checkpoint); }
+
+  const std::vector<Record>& records() const { return records_; }
+  const std::shared_ptr<const Stream>& stream() const;
+  const std::optional<std::string>& checkpoint() const { return checkpoint_; }
+  std::size_t bytes() const { return bytes_; }
+  Arena& arena() { return arena_; }
+
+  void reset(std::size_t wanted_records);
+
+ private:
+  std::vector<Record> records_;
+  std::vector<std::unique_ptr<RecordExtras>> extras_;
+  Arena arena_;
+  std::size_t bytes_ = 0;
+  std::size_t wanted_records_ = 1024;
+  std::shared_ptr<const Stream> stream_;
+  std::optional<std::string> checkpoint_;
+};
+
+/// Where records come from. An exception from any method stops the run.
+///
+/// Thread safety: calls come from various threads, one at a time. Only `sync` may overlap with the others.
+class Source {
+ public:
+  enum class Status : std::uint8_t {
+    more,  ///< Call again.
+    idle,  ///< Nothing more for now. Finished work is committed at once.
+    end,   ///< Nothing more, ever.
+  };
+  struct Progress {
+    std::uint64_t done = 0;
+    std::uint64_t total = 0;  ///< In any unit; 0 if unknown.
+  };
+
+  virtual ~Source() = default;
+
+  /// Prepares to continue after the checkpoints. Whatever followed them must be read again.
+  virtual void open(const Context& context, const Checkpoints& checkpoints) = 0;
+  /// Adds records until the chunk is full or none is at hand, whatever it then returns. It should not block for more
+  /// than about 100 ms.
+  virtual Status read(Chunk& chunk) = 0;
+
+  /// Called before each commit, for a source that keeps its own copy of what it has handed out.
+  virtual void sync() {}
+  /// Every record up to these checkpoints has a durable outcome, and may be forgotten.
+  virtual void acknowledge(const Checkpoints& /*checkpoints*/) {}
+  /// Whether it may never end. Such a source is not paused unless the user asks.
+  virtual bool is_endless() const { return false; }
+  virtual Progress progress() const { return {}; }
+};
+
+}  // namespace bycatch

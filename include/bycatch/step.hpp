@@ -1,0 +1,142 @@
+#pragma once
+
+// The untyped interface between steps and the runner. The composer builds on it; so do the built-in steps.
+
+#include <bycatch/arena.hpp>
+#include <bycatch/policies.hpp>
+#include <bycatch/record.hpp>
+
+#include <new>
+#include <span>
+#include <typeinfo>
+
+namespace bycatch {
+
+/// What the runner must know about the values between two steps.
+struct ValueType {
+  const std::type_info* id = nullptr;
+  /// Null where there is nothing to do.
+  void (*destroy)(void* value) = nullptr;
+  /// For people, when a step fails. Null where the value is the record itself.
+  std::string (*describe)(const void* value) = nullptr;
+  /// The exact bytes. Null where the type has none.
+  std::string (*encode)(const void* value) = nullptr;
+};
+
+/// A value on its way through the steps.
+struct Item {
+  enum class Verdict : std::uint8_t { none, passed, gone };
+
+  void* value = nullptr;
+  std::uint32_t record = 0;  ///< Its record's index in the chunk.
+  std::uint32_t child = 0;   ///< 0 unless a step split the record.
+  Verdict verdict = Verdict::none;
+  bool owned = false;     ///< The runner destroys the value, and a step may move from it.
+  bool consumed = false;  ///< The running step has moved from the value.
+};
+
+/// The items that a step works on. It must give each exactly one verdict, in any order: `pass`, `replace`, `filter`,
+/// `fail`, `split` or `route`. An item that is left without one stops the run. Valid only during the step's call.
+class Batch {
+ public:
+  /// Calls `handle(item)` for each item. If that throws, the runner blames the item and calls the step again, and the
+  /// loop continues with the next.
+  template <class Handle>
+  void for_each(Handle handle) {
+    for (Item* item = cursor_; item != end_; cursor_ = ++item) handle(*item);
+  }
+
+  /// Builds a value in memory that lasts until the batch is written, from what `build()` returns.
+  template <class T, class Build>
+  T* make(Build&& build) {
+    return ::new (static_cast<void*>(arena_.allocate<T>())) T(build());
+  }
+  Arena& arena() { return arena_; }
+
+  /// Sends the value on as it is.
+  void pass(Item& item) {
+    item.verdict = Item::Verdict::passed;
+    ++passed_;
+  }
+  /// Sends on a value from `make` in its place or, if not `owned`, a view of the record as it came.
+  void replace(Item& item, void* value, bool owned = true) {
+    release(item);
+    item.value = value;
+    item.owned = owned;
+    item.consumed = false;
+    pass(item);
+  }
+  void filter(Item& item) {
+    release(item);
+    item.verdict = Item::Verdict::gone;
+    ++filtered_;
+  }
+  virtual void fail(Item& item, Error&& error) = 0;
+
+  /// Adds a child from `make`, which goes on to the next step or, given an `output`, straight to that sink. Children
+  /// count only once `split` follows; `fail` destroys them.
+  virtual void emit(void* value, const ValueType& type, std::optional<std::size_t> output = {}) = 0;
+  virtual void split(Item& item) = 0;
+  /// Sends the value straight to a sink.
+  virtual void route(Item& item, std::size_t output) = 0;
+
+  const Record& record_of(const Item& item) const { return records_[item.record]; }
+  virtual const Stream& stream() const = 0;
+  /// 1 on the first try.
+  virtual int attempt_of(const Item& item) const = 0;
+  /// When the batch began.
+  Time now() const { return now_; }
+  /// Adds one to the step's counter with this index in `Step::counters`.
+  void count(std::size_t counter) { ++counters_[counter]; }
+
+ protected:
+  ~Batch() = default;
+
+  void release(const Item& item) const {
+    if (destroy_ != nullptr && item.owned) destroy_(item.value);
+  }
+
+  Item* cursor_ = nullptr;
+  Item* end_ = nullptr;
+  void (*destroy_)(void*) = nullptr;
+  std::size_t passed_ = 0;
+  std::int64_t filtered_ = 0;
+  const Record* records_ = nullptr;
+  std::int64_t* counters_ = nullptr;
+  Time now_{};
+  Arena arena_;
+};
+
+/// One thread's copy of a step. All its calls come from that thread. An exception from anything but the body of
+/// `Batch::for_each` stops the run, since no record can be blamed for it.
+class StepWorker {
+ public:
+  virtual ~StepWorker() = default;
+
+  virtual void process(Batch& batch) = 0;
+  /// For a step that waits on the network: `process` submits the items, and the runner calls this until it returns
+  /// false. Each call waits a little, and gives the verdicts that have arrived.
+  virtual bool poll(Batch& /*batch*/) { return false; }
+
+  virtual void setup() {}
+  /// A bundle is a chunk. Its outputs are written only after `finish_bundle` returns.
+  virtual void start_bundle() {}
+  virtual void finish_bundle() {}
+  virtual void teardown() {}
+};
+
+/// One stage of a pipeline. Immutable once built, and shared by all threads.
+struct Step {
+  std::string name{};
+  /// Of the values that it sends on; null where that is the type that it receives.
+  const ValueType* output = nullptr;
+  /// Called once on each worker thread.
+  std::function<std::unique_ptr<StepWorker>()> make_worker{};
+  std::optional<Retry> retry{};
+  /// The fields whose use of a default it counts, for the run's summary.
+  std::vector<std::string> counters{};
+  /// In place of the input type's `describe`.
+  std::function<std::string(const void*)> describe_input{};
+};
+
+}  // namespace bycatch

@@ -1,0 +1,165 @@
+#include "cli/commands.hpp"
+
+#include "cli/terminal.hpp"
+#include "core/text.hpp"
+#include "runner/exceptions.hpp"
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+namespace bycatch::cli {
+namespace {
+
+using Command = std::function<ExitCode(const Invocation&)>;
+
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](char c) { return is_letter(c) || is_digit(c) || std::string_view("_-./=").contains(c); };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "bycatch " BYCATCH_VERSION);
+    app_.require_subcommand(1);
+    app_.footer(
+        "Exit codes: 0 done, 1 fatal error, 2 bad usage or configuration, 3 paused, 4 dead letters (see `run "
+        "--help`).");
+
+    add(app_, "init", "Write a commented starter pipeline", init)
+        .add_option("FILE", arguments_.file.path, "Where to write it (pipeline.yaml)");
+    add_for_pipeline(app_, "check", "Validate a pipeline file without running it", check);
+
+    CLI::App& trial = add_for_pipeline(app_, "try", "Print outputs and failures; touch no state and no sink", try_out);
+    trial.add_option("--input", arguments_.input, "Read this file, or - for standard input, in place of the source");
+    add_limit(trial, "Stop after this many records");
+
+    add_for_pipeline(app_, "run", "Run a pipeline, from where it last stopped", run)
+        .footer("Exits with 4 if this run read records and all of them are dead.")
+        ->add_flag("--strict", arguments_.strict, "Exit with 4 if any record of this run is dead");
+    add_for_pipeline(app_, "status", "Show the state and the ledger", status);
+    add_for_pipeline(app_, "reset", "Start over: drop the checkpoints, the dead letters and the output", reset)
+        .add_flag("-y,--yes", arguments_.yes, "Do not ask");
+
+    CLI::App& dlq = *app_.add_subcommand("dlq", "Look at dead letters")->require_subcommand(1);
+    add_filter(add_for_pipeline(dlq, "list", "List open dead letters, oldest first", dlq_list));
+    add_filter(add_for_pipeline(dlq, "export", "Print open dead letters, one JSON object a line", dlq_export));
+    add_for_pipeline(dlq, "show", "Show one dead letter in full", dlq_show)
+        .add_option("ID", arguments_.filter.ids, "Its id, from `dlq list`")
+        ->required()
+        ->expected(1);
+
+    add(app_, "reference", "Print every key of a pipeline file, as Markdown", [](const Invocation& invocation) {
+      print("# Pipeline file reference\n\nThis page is the output of `bycatch reference`.\n" +
+            config::reference(invocation.registry));
+      return ok;
+    });
+  }
+
+  int execute(int argc, char** argv, const config::Registry& registry) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) return app_.exit(error);
+      explain(error);
+      return bad_usage;
+    }
+    FileSystem files;
+    return chosen_({arguments_, registry, files});
+  }
+
+ private:
+  CLI::App& add(CLI::App& parent, const char* name, const char* description, const Command& command) {
+    return *parent.add_subcommand(name, description)->callback([this, command] { chosen_ = command; });
+  }
+
+  CLI::App& add_for_pipeline(CLI::App& parent, const char* name, const char* description, const Command& command) {
+    CLI::App& app = add(parent, name, description, command);
+    app.add_option("FILE", arguments_.file.path, "The pipeline file")->required();
+    app.add_option("--set", arguments_.file.overrides, "Replace a value of the file: source.file.path=other.jsonl")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+    app.add_flag("--json", arguments_.json, "Print JSON, one object a line");
+    return app;
+  }
+
+  void add_limit(CLI::App& app, const char* description) {
+    app.add_option("--limit", arguments_.limit, description)
+        ->check(CLI::Range(std::int64_t{0}, INT64_MAX).description(""));
+  }
+
+  void add_filter(CLI::App& app) {
+    LetterFilter& filter = arguments_.filter;
+    const auto add_text = [&](const char* name, std::optional<std::string>& value, const char* description) {
+      return app.add_option_function<std::string>(
+          name, [&value](const std::string& text) { value = text; }, description);
+    };
+    app.add_option("--id", filter.ids, "Only this one; may be repeated")->allow_extra_args(false);
+    add_text("--group", filter.group, "Only this group");
+    add_text("--step", filter.step, "Only failures of this step");
+    add_text("--category", filter.category, "Only this category")->check(CLI::IsMember({"validation", "poison"}));
+    app.add_option("--since", arguments_.since,
+                   "Only those that failed since a time (2024-01-31T08:00Z) or within a span (2h)");
+    app.add_flag("--resolved", filter.with_resolved, "Also those that are resolved");
+    app.add_flag("--all", arguments_.all, "Every one that matches, not the first page");
+    add_limit(app, "At most this many");
+  }
+
+  void explain(const CLI::ParseError& error) {
+    CLI::App* app = &app_;
+    while (!app->get_subcommands().empty()) app = app->get_subcommands().front();
+    std::vector<std::string> commands;
+    for (const CLI::App* command : app->get_subcommands({})) commands.push_back(command->get_name());
+    if (commands.empty()) {
+      log(fmt::format("error: {}\n  --help lists the options", error.what()));
+    } else if (app->remaining().empty()) {
+      log(app->help());
+    } else {
+      const std::string word = app->remaining().front();
+      log(fmt::format("error: unknown command `{}`; {}", word, suggest(word, commands)));
+    }
+  }
+
+  CLI::App app_{"Record pipelines that never lose a record and never stall on one.", "bycatch"};
+  Arguments arguments_;
+  Command chosen_;
+};
+
+}  // namespace
+
+std::string Invocation::state_dir() const {
+  const std::string& path = arguments.file.path;
+  if (files.info(path).value_or(FileInfo()).kind != FileInfo::Kind::directory)
+    return config::state_dir_of(arguments.file, files);
+  if (!files.info(path + "/state.db")) fatal(usage_error, path + " is neither a pipeline file nor a state folder");
+  return path;
+}
+
+std::string Invocation::command_line(std::string_view command) const {
+  std::string line = fmt::format("bycatch {} {}", command, shell_word(arguments.file.path));
+  for (const std::string& assignment : arguments.file.overrides) {
+    if (assignment.starts_with("name=") || assignment.starts_with("state_dir="))
+      line += " --set " + shell_word(assignment);
+  }
+  return line;
+}
+
+ExitCode complain(const Error& error) {
+  log(error.type == config::invalid_file ? error.message : "error: " + error.message);
+  return error.type == config::invalid_file || error.type == usage_error ? bad_usage : fatal_error;
+}
+
+int main(int argc, char** argv, const config::Registry& registry) {
+  try {
+    const int code = CommandLine().execute(argc, argv, registry);
+    flush_output();
+    return code;
+  } catch (...) {
+    return complain(current_fatal_error());
+  }
+}
+
+}  // namespace bycatch::cli

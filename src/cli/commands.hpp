@@ -1,0 +1,53 @@
+#pragma once
+
+#include "config/pipeline_file.hpp"
+#include "io/file_system.hpp"
+#include "store/letter.hpp"
+
+namespace bycatch::cli {
+
+enum ExitCode : std::uint8_t { ok = 0, fatal_error = 1, bad_usage = 2, paused = 3, dead_records = 4 };
+
+/// The command line, parsed. Each command reads the parts that it declares.
+struct Arguments {
+  config::PipelineFile file;
+  bool json = false;
+  bool strict = false;
+  bool yes = false;
+  bool all = false;
+  std::string input;
+  std::string since;
+  std::int64_t limit = -1;
+  LetterFilter filter;
+};
+
+struct Invocation {
+  const Arguments& arguments;
+  const config::Registry& registry;
+  FileSystem& files;
+
+  config::Loaded load() const { return config::load(arguments.file, registry, files); }
+  /// Commands that only inspect also take a state folder in place of the pipeline file.
+  std::string state_dir() const;
+  /// `bycatch COMMAND FILE`, as the user can paste it.
+  std::string command_line(std::string_view command) const;
+};
+
+// Each throws for a fatal error.
+ExitCode init(const Invocation& invocation);
+ExitCode check(const Invocation& invocation);
+ExitCode try_out(const Invocation& invocation);
+ExitCode run(const Invocation& invocation);
+ExitCode status(const Invocation& invocation);
+ExitCode reset(const Invocation& invocation);
+ExitCode dlq_list(const Invocation& invocation);
+ExitCode dlq_show(const Invocation& invocation);
+ExitCode dlq_export(const Invocation& invocation);
+
+/// Prints the error, and gives its exit code.
+ExitCode complain(const Error& error);
+
+/// The whole command, with these components.
+int main(int argc, char** argv, const config::Registry& registry);
+
+}  // namespace bycatch::cli

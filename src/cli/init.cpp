@@ -1,0 +1,66 @@
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace bycatch::cli {
+namespace {
+
+constexpr const char* starter = R"(# Paths are relative to this file. `bycatch reference` lists every key.
+name: "@"
+
+source:
+  file: {path: input.jsonl}        # a JSON object on each line; `-` is standard input
+
+steps:
+  - name: clean
+    fields:                        # a record that does not fit becomes a dead letter
+      id: {type: string, required: true}
+      amount: {type: float, default: 0, min: 0}
+      created: {type: timestamp}
+    other_fields: keep             # or drop, or reject
+
+sink:
+  file: {path: "out/@.jsonl"}
+
+# Checkpoints and dead letters are always on. They are kept in .bycatch/ beside this file.
+# These are the defaults:
+# thresholds: {warn: 2%, alert: 5%, pause: 10%, window: 5m, min_records: 1000}
+# limits: {record_size: 16MiB, depth: 512, memory: 256MiB}
+)";
+
+constexpr const char* sample_input = R"({"id": "a1", "amount": "12.50", "created": "2024-01-31 09:30:00+01:00"}
+{"id": 2}
+{"id": "a3", "amount": -5}
+)";
+
+}  // namespace
+
+ExitCode init(const Invocation& invocation) {
+  Arguments arguments = invocation.arguments;
+  std::string& path = arguments.file.path;
+  if (path.empty()) path = "pipeline.yaml";
+  FileSystem& files = invocation.files;
+  if (files.info(path)) fatal(usage_error, path + " exists already");
+
+  std::string name = std::filesystem::path(path).stem();
+  std::ranges::replace_if(name, [](char c) { return !is_letter(c) && !is_digit(c) && c != '-'; }, '_');
+  std::string text;
+  for (const char c : std::string_view(starter)) text += c == '@' ? name : std::string(1, c);
+  files.make_directory(directory_of(path), false);
+  files.open(path, FileSystem::Mode::append)->write(text);
+
+  const std::string input = std::filesystem::path(path).replace_filename("input.jsonl");
+  const bool has_input = files.info(input).has_value();
+  if (!has_input) files.open(input, FileSystem::Mode::append)->write(sample_input);
+  print(fmt::format("Wrote {}{}\nTo see what it does: {}\n", printable(path),
+                    has_input ? "" : " and a sample " + printable(input),
+                    Invocation{arguments, invocation.registry, files}.command_line("try")));
+  return ok;
+}
+
+}  // namespace bycatch::cli

@@ -1,0 +1,107 @@
+// The commands about a pipeline's state as a whole.
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "core/text.hpp"
+#include "json/writer.hpp"
+#include "store/state_folder.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdio>
+
+namespace bycatch::cli {
+namespace {
+
+struct ResetPlan {
+  std::vector<std::string> losses;
+  std::vector<Sink::Removal> removals;
+};
+
+ResetPlan plan_reset(const StateFolder& folder, const Pipeline& pipeline, const Context& context) {
+  ResetPlan plan;
+  if (folder.has_spooled_input()) plan.losses.emplace_back("input that was taken from a pipe and not yet processed");
+  Snapshot snapshot;
+  try {
+    if (const auto store = folder.open_to_read()) snapshot = store->load();
+  } catch (const Exception& exception) {
+    if (exception.error().type != "damaged_state") throw;
+    plan.losses.emplace_back("a damaged store, with any dead letters in it");
+  }
+  if (snapshot.ledger.dead > 0) plan.losses.push_back(count_text(snapshot.ledger.dead, "open dead letter"));
+  if (snapshot.ledger.pending > 0) plan.losses.push_back(count_text(snapshot.ledger.pending, "pending record"));
+  for (std::size_t index = 0; index < pipeline.sinks.size(); ++index) {
+    if (auto removal =
+            pipeline.sinks[index]->plan_removal(context, snapshot.sink_states[pipeline.chain.outputs[index]])) {
+      plan.losses.push_back(removal->what);
+      plan.removals.push_back(std::move(*removal));
+    }
+  }
+  return plan;
+}
+
+bool user_agrees(const std::vector<std::string>& losses) {
+  log(fmt::format("This drops:\n  {}", fmt::join(losses, "\n  ")));
+  std::fputs("Go on? [y/N] ", stderr);
+  std::array<char, 16> answer{};
+  if (std::fgets(answer.data(), answer.size(), stdin) == nullptr) std::fputs("\n", stderr);
+  const std::string word = to_lower(trim(answer.data()));
+  return word == "y" || word == "yes";
+}
+
+}  // namespace
+
+ExitCode status(const Invocation& invocation) {
+  const StateFolder folder(invocation.files, invocation.state_dir());
+  const bool is_running = folder.is_locked_by_another();
+  const auto store = folder.open_to_read();
+  const sqlite::Status status = store ? store->status(6) : sqlite::Status();
+  std::string_view state = name_of(status.state);
+  if (is_running) {
+    state = "running";
+  } else if (status.state == RunState::running) {
+    state = store && store->load().epoch.number > 0 ? "interrupted" : "new";
+  }
+
+  if (invocation.arguments.json) {
+    Buffer out;
+    json::ObjectWriter object(out);
+    object.text("name", store ? std::optional(status.name) : std::nullopt).text("state", state);
+    Ledger::for_each_count([&](const char* name, auto count) { object.integer(name, status.ledger.*count); });
+    object.json("this_run", ledger_json(status.this_run)).close();
+    print(std::string(out.view()) + "\n");
+  } else if (state == "new") {
+    print(fmt::format("This pipeline has not run yet.\nTo run it: {}\n", invocation.command_line("run")));
+  } else {
+    print(fmt::format("{}: {}\n{}", status.name, state,
+                      ledger_table(status.this_run, status.ledger, is_running ? "this run" : "last run")));
+    if (!status.groups.empty()) {
+      print(fmt::format("\nCommonest failures:\n{}\nTo see the dead letters: {}\n", groups_table(status.groups),
+                        invocation.command_line("dlq list")));
+    }
+  }
+  return ok;
+}
+
+ExitCode reset(const Invocation& invocation) {
+  const config::Loaded loaded = invocation.load();
+  StateFolder folder(invocation.files, loaded.state_dir);
+  if (invocation.files.info(folder.path())) {
+    folder.lock();
+    const Context context{&invocation.files, folder.path()};
+    const ResetPlan plan = plan_reset(folder, loaded.pipeline, context);
+    if (!plan.losses.empty() && !invocation.arguments.yes && !user_agrees(plan.losses)) {
+      fatal(usage_error, "nothing was reset; --yes resets without asking");
+    }
+    // The checkpoints go first. A crash in between then leaves output that is refused, never input that is skipped.
+    folder.clear();
+    for (const Sink::Removal& removal : plan.removals) removal.carry_out();
+  }
+  print(invocation.arguments.json
+            ? "{\"state\":\"new\"}\n"
+            : fmt::format("{} was reset. Its next run starts from the beginning.\n", loaded.pipeline.name));
+  return ok;
+}
+
+}  // namespace bycatch::cli

@@ -1,0 +1,116 @@
+#include "cli/terminal.hpp"
+
+#include "core/text.hpp"
+#include "triage/export.hpp"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <ranges>
+
+namespace bycatch::cli {
+namespace {
+
+constexpr const char* erase_line = "\r\x1B[K";
+
+bool errors_go_to_terminal() {
+  static const bool is_terminal = ::isatty(STDERR_FILENO) != 0;
+  return is_terminal;
+}
+
+void check_output(bool is_sound) {
+  if (!is_sound) fatal("io", "cannot write standard output: " + std::generic_category().message(errno));
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  check_output(text.empty() || std::fwrite(text.data(), text.size(), 1, stdout) == 1);
+}
+void flush_output() { check_output(std::fflush(stdout) == 0); }
+
+void print_json(const Letter& letter, std::string_view pipeline_name) {
+  static Buffer out;
+  const auto flush = [] {
+    print(out.view());
+    out.clear();
+  };
+  triage::write_letter(letter, pipeline_name, out, flush);
+  flush();
+}
+
+void log(std::string_view message) {
+  std::fputs(((errors_go_to_terminal() ? erase_line : "") + printable_lines(message)).c_str(), stderr);
+}
+
+std::string printable_lines(std::string_view text, std::string_view indent) {
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  std::string out;
+  for (const auto line : std::views::split(text, '\n'))
+    out.append(indent).append(printable({line.begin(), line.end()})) += '\n';
+  return out;
+}
+
+ProgressLine::~ProgressLine() {
+  if (is_shown_) std::fputs(erase_line, stderr);
+}
+
+void ProgressLine::show(const RunProgress& progress, Duration elapsed) {
+  if (!errors_go_to_terminal()) return;
+  const auto [done, total] = progress.source;
+  const double share = total > 0 ? static_cast<double>(done) / static_cast<double>(total) : 0;
+  const double rate = static_cast<double>(progress.this_run.read) / std::chrono::duration<double>(elapsed).count();
+  std::string line = fmt::format("{} read, {} dead, {}/s", with_commas(progress.this_run.read),
+                                 with_commas(progress.this_run.dead), with_commas(std::llround(rate)));
+  if (share > 0) {
+    line = fmt::format("[{:<16}] {:3.0f}%  {}, {} left", std::string(static_cast<std::size_t>(share * 16), '#'),
+                       share * 100, line,
+                       duration_text(std::chrono::ceil<std::chrono::seconds>(elapsed * ((1 - share) / share))));
+  }
+  // A line that wraps could not be erased.
+  if (winsize window{}; ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1)
+    line = line.substr(0, window.ws_col - 1U);
+  std::fputs((erase_line + line).c_str(), stderr);
+  is_shown_ = true;
+}
+
+std::string duration_text(Duration duration) {
+  const double seconds = std::chrono::duration<double>(duration).count();
+  const auto whole = static_cast<std::int64_t>(seconds);
+  if (whole >= 3600) return fmt::format("{}h {}m", whole / 3600, whole / 60 % 60);
+  if (whole >= 60) return fmt::format("{}m {}s", whole / 60, whole % 60);
+  return whole >= 1 ? fmt::format("{:.3g}s", seconds) : fmt::format("{:.0f}ms", seconds * 1000);
+}
+
+std::string count_text(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
+
+std::string ledger_table(const Ledger& this_run, const Ledger& total, std::string_view run_title) {
+  const bool differs = this_run != total;
+  std::string out = differs ? fmt::format("  {:<9} {:>13} {:>13}\n", "", run_title, "in all") : "";
+  Ledger::for_each_count([&](std::string_view name, auto count) {
+    const bool is_always_shown = name == "read" || name == "written" || name == "dead";
+    if (!is_always_shown && total.*count == 0 && this_run.*count == 0) return;
+    out += fmt::format("  {:<9} {:>13}", name, with_commas(this_run.*count));
+    out += differs ? fmt::format(" {:>13}\n", with_commas(total.*count)) : "\n";
+  });
+  return out;
+}
+
+std::string groups_table(std::vector<Report::Group> groups) {
+  constexpr std::size_t max_shown = 5;
+  std::ranges::stable_sort(groups, std::greater(), &Report::Group::count);
+  std::string out;
+  for (const auto& [cause, count] : groups | std::views::take(max_shown)) {
+    out += fmt::format("  {:>9}  {}  {}: {}\n", with_commas(count), cause->group, printable(cause->step),
+                       printable(shorten(cause->pattern, 200)));
+  }
+  if (groups.size() > max_shown) out += "             and more\n";
+  return out;
+}
+
+}  // namespace bycatch::cli

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/buffer.hpp"
+#include "engine/engine.hpp"
+#include "store/letter.hpp"
+
+namespace bycatch::cli {
+
+/// Results, on standard output. Both throw if it cannot be written.
+void print(std::string_view text);
+void flush_output();
+void print_json(const Letter& letter, std::string_view pipeline_name);
+
+/// A message on standard error, in place of any progress line. Thread-safe.
+void log(std::string_view message);
+/// Each line, with what a terminal would obey spelled out.
+std::string printable_lines(std::string_view text, std::string_view indent = {});
+
+/// One line on standard error that shows progress, rate and time left, if that is a terminal.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+  void show(const RunProgress& progress, Duration elapsed);
+
+ private:
+  bool is_shown_ = false;
+};
+
+std::string duration_text(Duration duration);
+/// `1 record`, `2,000 records`.
+std::string count_text(std::int64_t count, std::string_view noun);
+
+/// The ledger as a table, with a second column where the run differs from the total.
+std::string ledger_table(const Ledger& this_run, const Ledger& total, std::string_view run_title);
+std::string groups_table(std::vector<Report::Group> groups);
+
+}  // namespace bycatch::cli

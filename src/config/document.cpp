@@ -1,0 +1,191 @@
+#include "config/document.hpp"
+
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace bycatch::config {
+namespace {
+
+using Kind = Setting::Kind;
+
+Place place_of(const YAML::Mark& mark) { return {std::max(mark.line, 0) + 1, std::max(mark.column, 0) + 1}; }
+
+class Converter {
+ public:
+  explicit Converter(Problems& problems) : problems_(problems) {}
+
+  Setting convert(const YAML::Node& node, int depth) {
+    // Aliases can make a short file endless.
+    if (depth > 64 || ++nodes_ > 200'000) {
+      throw YAML::Exception(node.Mark(), "the file is nested over 64 levels deep, or has over 200,000 values");
+    }
+    Setting setting{.kind = Kind::null, .place = place_of(node.Mark())};
+    if (node.IsScalar()) {
+      setting.kind = Kind::scalar;
+      setting.text = node.Scalar();
+      setting.is_quoted = node.Tag() != "?";
+    } else if (node.IsSequence()) {
+      setting.kind = Kind::list;
+      for (const YAML::Node& element : node) setting.children.push_back(convert(element, depth + 1));
+    } else if (node.IsMap()) {
+      setting.kind = Kind::map;
+      convert_members(node, depth, setting);
+    }
+    return setting;
+  }
+
+ private:
+  void convert_members(const YAML::Node& node, int depth, Setting& map) {
+    std::vector<Setting> merged;
+    for (const auto& member : node) {
+      Setting child = convert(member.second, depth + 1);
+      child.key = member.first.IsNull() ? "null" : member.first.Scalar();
+      child.key_place = place_of(member.first.Mark());
+      if (child.kind == Kind::null) child.place = child.key_place;
+      if (child.key == "<<" && child.kind == Kind::map) {
+        merged = std::move(child.children);
+      } else if (const Setting* const first = map.find(child.key)) {
+        problems_.add(child.key_place, fmt::format("`{}` is given twice", printable(child.key)),
+                      fmt::format("the first is on line {}", first->key_place.line));
+      } else {
+        map.children.push_back(std::move(child));
+      }
+    }
+    for (Setting& child : merged) {
+      if (map.find(child.key) == nullptr) map.children.push_back(std::move(child));
+    }
+  }
+
+  Problems& problems_;
+  int nodes_ = 0;
+};
+
+std::string_view line_of(std::string_view text, int number) {
+  for (; number > 1 && text.contains('\n'); --number) text.remove_prefix(text.find('\n') + 1);
+  text = number > 1 ? "" : text.substr(0, text.find('\n'));
+  return text.ends_with('\r') ? text.substr(0, text.size() - 1) : text;
+}
+
+std::string help_for_syntax(std::string_view line) {
+  if (line.substr(0, line.find_first_not_of(" \t")).contains('\t')) return "YAML is indented with spaces, not tabs";
+  if (line.contains("${")) return R"(inside { } or [ ], put quotes around a variable: "${NAME}")";
+  if (line.contains(": %")) return "put quotes around a value that starts with %";
+  return "";
+}
+
+Setting* element_of(Setting& list, const std::string& name) {
+  for (std::size_t index = 0; index < list.children.size(); ++index) {
+    if (list.children[index]["name"].text == name || std::to_string(index) == name) return &list.children[index];
+  }
+  return nullptr;
+}
+
+void move_to_command_line(Setting& setting) {
+  setting.place = setting.key_place = {};
+  for (Setting& child : setting.children) move_to_command_line(child);
+}
+
+}  // namespace
+
+Setting parse_yaml(const std::string& text, Problems& problems) {
+  try {
+    const std::vector<YAML::Node> documents = YAML::LoadAll(text);
+    if (documents.size() > 1 && !documents[1].IsNull()) {
+      problems.add(place_of(documents[1].Mark()), "a second YAML document begins here; a file holds one pipeline");
+    }
+    return Converter(problems).convert(documents.empty() ? YAML::Node() : documents[0], 0);
+  } catch (const YAML::Exception& error) {
+    const Place place = place_of(error.mark);
+    problems.add(place, "not valid YAML: " + printable(error.msg), help_for_syntax(line_of(text, place.line)));
+    return {.is_broken = true};
+  }
+}
+
+void substitute_environment(Setting& setting, Problems& problems) {
+  for (Setting& child : setting.children) substitute_environment(child, problems);
+  std::string& text = setting.text;
+  for (std::size_t at = 0; (at = text.find("${", at)) != std::string::npos;) {
+    if (at > 0 && text[at - 1] == '$') {
+      text.erase(at, 1);
+      continue;
+    }
+    const std::size_t close = text.find('}', at);
+    const std::string name = text.substr(at + 2, close - at - 2);
+    const char* const value = close != std::string::npos ? std::getenv(name.c_str()) : nullptr;
+    if (value == nullptr) {
+      problems.add(setting.place,
+                   close == std::string::npos ? "`${` is never closed"
+                                              : fmt::format("the environment variable {} is not set", printable(name)),
+                   "write `$${` for a literal `${`");
+      setting.is_broken = true;
+      return;
+    }
+    text.replace(at, close + 1 - at, value);
+    at += std::string_view(value).size();
+    setting.is_secret = true;
+  }
+}
+
+void apply_override(Setting& root, const std::string& assignment, Problems& problems) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string::npos || equals == 0) {
+    problems.add({}, "expected KEY=VALUE, such as source.file.path=other.jsonl");
+    return;
+  }
+  Setting* setting = &root;
+  for (const auto part : std::views::split(std::string_view(assignment).substr(0, equals), '.')) {
+    const std::string key(part.begin(), part.end());
+    if (setting->kind == Kind::list) {
+      setting = element_of(*setting, key);
+      if (setting != nullptr) continue;
+      problems.add({}, fmt::format("no element of the list has the name or the index `{}`", printable(key)));
+      return;
+    }
+    if (setting->kind == Kind::scalar) {
+      problems.add({}, fmt::format("`{}` holds a value in the file, so it has no `{}`", printable(setting->key),
+                                   printable(key)));
+      return;
+    }
+    setting->kind = Kind::map;
+    Setting* const child = setting->find(key);
+    setting = child != nullptr ? child : &setting->children.emplace_back(Setting{.key = key});
+  }
+  Setting value{.kind = Kind::scalar, .text = assignment.substr(equals + 1)};
+  if (value.text.starts_with('[') || value.text.starts_with('{')) {
+    Problems syntax;
+    if (Setting parsed = parse_yaml(value.text, syntax); syntax.list().empty()) value = std::move(parsed);
+    move_to_command_line(value);
+  }
+  value.key = setting->key;
+  value.key_place = setting->key_place;
+  *setting = std::move(value);
+}
+
+std::string render(const Problems& problems, const std::string& path, const std::string& text) {
+  std::vector<Problem> sorted = problems.list();
+  std::ranges::stable_sort(sorted, {}, &Problem::place);
+  std::string out;
+  for (const auto& [place, message, help] : sorted) {
+    if (place.line == 0) {
+      out += fmt::format("--set: error: {}\n", message);
+    } else {
+      std::string line(line_of(text, place.line));
+      std::ranges::replace(line, '\t', ' ');
+      const std::size_t start = std::min<std::size_t>(place.column - 1, line.size());
+      const std::string word = line.substr(start, line.find_first_of(" ,:}]", start) - start);
+      const std::size_t column = count_code_points(printable(line.substr(0, start)));
+      out += fmt::format("{}:{}:{}: error: {}\n{:>5} | {}\n      | {}^{}\n", path, place.line, column + 1, message,
+                         place.line, printable(line), std::string(column, ' '),
+                         std::string(std::max(count_code_points(word), 1UZ) - 1, '~'));
+    }
+    if (!help.empty()) out += fmt::format("      = help: {}\n", help);
+  }
+  return out + fmt::format("{} problem{} in {}", sorted.size(), sorted.size() == 1 ? "" : "s", path);
+}
+
+}  // namespace bycatch::config

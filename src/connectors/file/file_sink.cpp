@@ -1,0 +1,216 @@
+#include "connectors/file/file_sink.hpp"
+
+#include "core/hash.hpp"
+#include "core/text.hpp"
+#include "json/value_type.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <iomanip>
+#include <sstream>
+
+namespace bycatch::file {
+namespace {
+
+class Lines final : public Rows {
+ public:
+  Result<> add(void* value, const ValueType& type, bool /*may_move*/) override {
+    if (&type == &json::value_type) [[likely]] {
+      json::write(*static_cast<const json::Value*>(value), text_);
+    } else {
+      const std::string line = type.encode(value);
+      if (line.contains('\n'))
+        return invalid("the output holds a line end, so it would become two records", "line_end");
+      text_.append(line);
+    }
+    text_.append('\n');
+    return {};
+  }
+  void clear() override { text_.clear(); }
+
+  static std::string_view text_of(Rows& rows) { return static_cast<Lines&>(rows).text_.view(); }
+
+ private:
+  Buffer text_;
+};
+
+std::string tail_hash_of(File& file, std::uint64_t length) {
+  const std::uint64_t bytes = std::min<std::uint64_t>(length, 4096);
+  return hex_of(hash_of(file.read_string(length - bytes, bytes)));
+}
+
+/// So that the first record does not join a line that someone else left open.
+void end_last_line(File& file) {
+  const std::uint64_t size = file.info().size;
+  if (size > 0 && file.read_string(size - 1, 1) != "\n") file.write("\n");
+}
+
+}  // namespace
+
+std::optional<OutputState> OutputState::parse(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  OutputState state;
+  if (!(std::istringstream(text) >> state.dirty >> state.inode >> state.start >> state.length >> state.tail_hash >>
+        std::quoted(state.path.given) >> std::quoted(state.path.resolved))) {
+    fatal("damaged_state", "what is stored about the output file is damaged");
+  }
+  return state;
+}
+
+std::string OutputState::to_string() const {
+  std::ostringstream text;
+  text << fmt::format("{:d} {} {} {} {} ", dirty, inode, start, length, tail_hash) << std::quoted(path.given) << ' '
+       << std::quoted(path.resolved);
+  return text.str();
+}
+
+bool OutputState::matches(File& file) const {
+  const FileInfo info = file.info();
+  // Content decides, so that a copy of the whole folder can go on. An empty beginning matches anything.
+  if (length == 0) return info.size == 0 || (dirty && info.inode == inode);
+  return info.size >= length && tail_hash_of(file, length) == tail_hash;
+}
+
+std::string FileSink::open(const Context& context, const std::optional<std::string>& state) {
+  context_ = &context;
+  file_.reset();
+  std::optional<OutputState> saved = OutputState::parse(state.value_or(""));
+  if (saved && saved->dirty) cut_back(*saved, path_of(*saved));
+
+  context.files->make_directory(directory_of(path_.resolved), false);
+  file_ = open_locked(path_.resolved);
+  const std::uint64_t size = file_->info().size;
+  state_ = {.path = {path_.given, absolute_path()}};
+  if (saved && size > 0 && size == saved->length && saved->matches(*file_)) {
+    state_.start = saved->start;
+  } else if (size > 0) {
+    adopt(saved && path_of(*saved) == path_.resolved && saved->length > saved->start);
+  }
+  const FileInfo info = file_->info();
+  if (size > 0) file_->sync();
+  context.files->sync_directory(directory_of(path_.resolved));
+  state_.inode = info.inode;
+  state_.length = info.size;
+  return seal(false);
+}
+
+std::string FileSink::absolute_path() const { return std::filesystem::absolute(path_.resolved).lexically_normal(); }
+
+std::string FileSink::path_of(const OutputState& saved) const {
+  return saved.path.given == path_.given || saved.path.resolved == absolute_path() ? path_.resolved
+                                                                                   : saved.path.resolved;
+}
+
+std::unique_ptr<File> FileSink::open_locked(const std::string& path) const {
+  std::unique_ptr<File> file = context_->files->open(path, FileSystem::Mode::append);
+  if (!file->try_lock()) fatal("output_locked", fmt::format("another run is writing {}", path));
+  return file;
+}
+
+/// Removes what a crash left after the last commit, and keeps a copy of it.
+void FileSink::cut_back(const OutputState& saved, const std::string& path) const {
+  const bool exists = context_->files->info(path).has_value();
+  if (!exists && saved.length == 0) return;
+  const std::unique_ptr<File> file = exists ? open_locked(path) : nullptr;
+  if (!file || !saved.matches(*file)) {
+    fatal("output_changed", fmt::format("the last run did not stop cleanly, and {} has since been {}\n"
+                                        "  to continue, put that file back\n"
+                                        "  to start over, use `bycatch reset`",
+                                        path, exists ? "changed" : "removed"));
+  }
+  const std::uint64_t size = file->info().size;
+  if (size == saved.length) return;
+
+  const std::string directory = context_->state_dir + "/cut";
+  context_->files->make_directory(directory, true);
+  const std::string copy_path = fmt::format("{}/{}-{}", directory, saved.length, tail_hash_of(*file, size));
+  const std::unique_ptr<File> copy = context_->files->open(copy_path, FileSystem::Mode::append_private);
+  copy->truncate(0);
+  constexpr std::size_t piece_bytes = 1 << 20;
+  for (std::uint64_t at = saved.length; at < size; at += piece_bytes) copy->write(file->read_string(at, piece_bytes));
+  copy->sync();
+  context_->files->sync_directory(directory);
+  file->truncate(saved.length);
+  file->sync();
+  context_->notify(
+      fmt::format("the last run did not stop cleanly; cut {} of uncommitted output from {} (a copy is in {})",
+                  size_text(size - saved.length), path, directory));
+}
+
+/// Takes over a file whose content is not what this pipeline left.
+void FileSink::adopt(bool had_committed_lines) {
+  if (mode_ == Mode::append) {
+    end_last_line(*file_);
+    state_.start = file_->info().size;
+  } else if (had_committed_lines) {
+    // Not even `overwrite` may drop records that will never be read again.
+    fatal("output_changed", fmt::format("{} has changed since this pipeline last wrote it\n"
+                                        "  to add to it as it is, set `mode: append` on the sink\n"
+                                        "  to begin a new file, move it away",
+                                        path_.resolved));
+  } else if (mode_ == Mode::overwrite) {
+    file_->truncate(0);
+  } else {
+    fatal("output_exists", fmt::format("{} exists, and this pipeline did not write it\n"
+                                       "  move it away, or set `mode: append` or `mode: overwrite` on the sink",
+                                       path_.resolved));
+  }
+}
+
+std::unique_ptr<Rows> FileSink::make_rows() const { return std::make_unique<Lines>(); }
+
+void FileSink::write(Rows& rows, std::vector<Rejection>& /*rejections*/) {
+  const std::string_view text = Lines::text_of(rows);
+  file_->write(text);
+  state_.length += text.size();
+  if ((bytes_since_writeback_ += text.size()) >= 8UZ << 20) {
+    bytes_since_writeback_ = 0;
+    file_->start_writeback();
+  }
+}
+
+std::string FileSink::seal(bool last) {
+  const std::optional<FileInfo> named = context_->files->info(path_.resolved);
+  const FileInfo info = file_->info();
+  if (!named || !named->is_same_file(info) || info.size != state_.length) {
+    fatal("output_changed", fmt::format("{} was moved, removed or changed while it was being written", path_.resolved));
+  }
+  state_.dirty = !last;
+  state_.tail_hash = tail_hash_of(*file_, state_.length);
+  return state_.to_string();
+}
+
+void FileSink::sync() { file_->sync(); }
+
+std::optional<Sink::Removal> FileSink::plan_removal(const Context& context, const std::string& state) {
+  context_ = &context;
+  const std::optional<OutputState> saved = OutputState::parse(state);
+  if (!saved || !context.files->info(path_of(*saved))) return std::nullopt;
+  const std::string path = path_of(*saved);
+  const std::shared_ptr<File> file = open_locked(path);
+  const std::uint64_t size = file->info().size;
+  // Only what is known to be this pipeline's own is ever removed.
+  if (!saved->matches(*file) || (size != saved->length && !saved->dirty) || size == saved->start) return std::nullopt;
+  return Removal{fmt::format("{} of output in {}", size_text(size - saved->start), path), [=, &context] {
+                   file->truncate(saved->start);
+                   file->sync();
+                   if (saved->start == 0 && !std::filesystem::is_symlink(path)) context.files->remove(path);
+                 }};
+}
+
+std::string StreamSink::open(const Context& context, const std::optional<std::string>& state) {
+  // What is known of an earlier output file stays, for when the pipeline writes it again.
+  state_ = state.value_or("");
+  file_ = context.files->open(path_.resolved, FileSystem::Mode::append_stream);
+  return state_;
+}
+
+std::unique_ptr<Rows> StreamSink::make_rows() const { return std::make_unique<Lines>(); }
+void StreamSink::write(Rows& rows, std::vector<Rejection>& /*rejections*/) { file_->write(Lines::text_of(rows)); }
+
+void StreamSink::sync() {
+  if (file_->info().kind == FileInfo::Kind::regular) file_->sync();
+}
+
+}  // namespace bycatch::file

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "connectors/file/connector.hpp"
+#include "io/file_system.hpp"
+
+namespace bycatch::file {
+
+/// What the store remembers of an output file.
+struct OutputState {
+  /// Set before the first write and cleared by a clean stop. Only a dirty file may hold uncommitted lines.
+  bool dirty = false;
+  std::uint64_t inode = 0;
+  std::uint64_t start = 0;   ///< Its length when this pipeline began to write it.
+  std::uint64_t length = 0;  ///< Committed.
+  std::string tail_hash;
+  Path path;
+
+  static std::optional<OutputState> parse(const std::string& text);
+  std::string to_string() const;
+  /// Whether the file still begins with what was committed.
+  bool matches(File& file) const;
+};
+
+/// Writes a line for each record, exactly once: after a crash, the file is cut back to its committed length.
+class FileSink final : public Sink {
+ public:
+  FileSink(Path path, Mode mode) : path_(std::move(path)), mode_(mode) {}
+
+  std::string open(const Context& context, const std::optional<std::string>& state) override;
+  std::unique_ptr<Rows> make_rows() const override;
+  void write(Rows& rows, std::vector<Rejection>& rejections) override;
+  std::string seal(bool last) override;
+  void sync() override;
+  std::optional<Removal> plan_removal(const Context& context, const std::string& state) override;
+
+  const Path& path() const { return path_; }
+
+ private:
+  std::string absolute_path() const;
+  /// Where the file of a saved state is now: here, unless the pipeline has been pointed at another.
+  std::string path_of(const OutputState& saved) const;
+  std::unique_ptr<File> open_locked(const std::string& path) const;
+  void cut_back(const OutputState& saved, const std::string& path) const;
+  void adopt(bool had_committed_lines);
+
+  Path path_;
+  Mode mode_;
+  const Context* context_ = nullptr;
+  std::unique_ptr<File> file_;
+  OutputState state_;
+  std::uint64_t bytes_since_writeback_ = 0;
+};
+
+/// Writes lines to standard output or a pipe. What is written cannot be taken back, so a crash may repeat some.
+class StreamSink final : public Sink {
+ public:
+  explicit StreamSink(Path path) : path_(std::move(path)) {}
+
+  std::string open(const Context& context, const std::optional<std::string>& state) override;
+  std::unique_ptr<Rows> make_rows() const override;
+  void write(Rows& rows, std::vector<Rejection>& rejections) override;
+  std::string seal(bool /*last*/) override { return state_; }
+  void sync() override;
+  bool writes_standard_output() const override { return path_.resolved == "-" || path_.resolved == "/dev/stdout"; }
+
+ private:
+  Path path_;
+  std::unique_ptr<File> file_;
+  std::string state_;
+};
+
+}  // namespace bycatch::file

@@ -1,0 +1,83 @@
+#include "connectors/file/foreign_format.hpp"
+
+#include "core/text.hpp"
+#include "json/parser.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <vector>
+
+namespace bycatch::file {
+namespace {
+
+using namespace std::string_view_literals;
+
+bool is_object_line(std::string_view line) {
+  Arena arena;
+  return line.starts_with('{') && json::Parser().parse(arena.copy(line), arena).has_value();
+}
+
+std::optional<std::string> binary_format(std::string_view bytes) {
+  const auto starts = [&](auto... marks) { return (... || bytes.starts_with(marks)); };
+  if (starts("\x1F\x8B"sv, "\x28\xB5\x2F\xFD"sv, "BZh"sv,
+             "\xFD"
+             "7zXZ"sv)) {
+    return "is compressed (gzip, zstd, bzip2 or xz); decompress it first";
+  }
+  if (starts("PK\x03\x04"sv)) return "is a zip archive or a spreadsheet, not JSON Lines";
+  if (starts("PAR1"sv)) return "is Parquet, not JSON Lines";
+  if (bytes.substr(0, 16).contains("{\0"sv) || bytes.substr(0, 16).contains("[\0"sv) ||
+      (starts("\xFF\xFE"sv, "\xFE\xFF"sv) && std::ranges::count(bytes.substr(0, 64), '\0') > 1)) {
+    return "is UTF-16 or UTF-32 text, and JSON Lines is UTF-8; convert it, for instance with: iconv -f UTF-16 -t UTF-8";
+  }
+  return std::nullopt;
+}
+
+bool looks_like_table(const std::vector<std::string_view>& lines) {
+  if (lines.size() < 2 ||
+      std::ranges::any_of(lines, [](auto line) { return line.contains('{') || line.contains('['); })) {
+    return false;
+  }
+  return std::ranges::any_of(",;\t"sv, [&](char mark) {
+    return lines[0].contains(mark) && std::ranges::count(lines[0], mark) == std::ranges::count(lines[1], mark);
+  });
+}
+
+}  // namespace
+
+bool starts_with_object_line(std::string_view beginning) {
+  return beginning.contains('\n') && is_object_line(beginning.substr(0, beginning.find('\n')));
+}
+
+std::optional<std::string> foreign_format(std::string_view beginning, bool is_whole_file) {
+  if (starts_with_object_line(beginning)) return std::nullopt;
+  const std::string_view text = trim(beginning);
+  std::vector<std::string_view> lines;
+  for (const auto part : std::views::split(text, '\n')) {
+    if (const std::string_view line(part.begin(), part.end()); !trim(line).empty()) lines.push_back(line);
+  }
+  if (lines.empty()) return std::nullopt;
+  const auto objects = std::ranges::count_if(lines, is_object_line);
+
+  // In an array with an element on each line, the last has no comma and passes for a record.
+  const std::string_view inside = trim(text.substr(1));
+  const bool opens_array = text.starts_with('[') && (inside.starts_with('{') || inside == "]" || trim(lines[0]) == "[");
+  const bool has_array_lines = lines.size() > 1 && trim(lines[0]).ends_with(']');
+  if (opens_array && !has_array_lines && (is_whole_file ? text.ends_with(']') && objects <= 1 : objects == 0)) {
+    return "holds one JSON array, not a record on each line; convert it with: jq -c '.[]'";
+  }
+  if (objects > 0) return std::nullopt;
+
+  if (auto format = binary_format(beginning)) return format;
+  const bool is_indented = lines.size() > 1 && is_space(lines[1][0]) && trim(lines[1]).starts_with('"');
+  if (text.starts_with('{') && lines.size() > 1 && (trim(lines[0]) == "{" || is_indented)) {
+    return "holds pretty-printed JSON, with a record spread over several lines; convert it with: jq -c .";
+  }
+  if (lines.size() == 1 && text.contains("}\r")) {
+    return R"(ends its lines with CR alone; convert it with: tr '\r' '\n')";
+  }
+  if (looks_like_table(lines)) return "looks like CSV, not JSON Lines";
+  return std::nullopt;
+}
+
+}  // namespace bycatch::file

@@ -1,0 +1,113 @@
+#include "connectors/file/stream_source.hpp"
+
+#include "json/number.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+namespace bycatch::file {
+namespace {
+
+constexpr std::string_view partition_prefix = "spool ";
+
+Offset offset_of(const std::string& checkpoint) {
+  Offset offset;
+  if (!(std::istringstream(checkpoint) >> offset.bytes >> offset.line_ends))
+    fatal("damaged_state", "a spool's checkpoint is damaged");
+  return offset;
+}
+
+}  // namespace
+
+void StreamSource::open(const Context& context, const Checkpoints& checkpoints) {
+  context_ = &context;
+  std::int64_t last = 0;
+  for (const auto& [partition, checkpoint] : checkpoints) {
+    if (!partition.starts_with(partition_prefix)) continue;
+    last = std::max(last, json::to_int64(partition.substr(partition_prefix.size())).value_or(0));
+  }
+  const std::string directory = context.state_dir + "/spool";
+  if (!context.state_dir.empty()) {
+    context.files->make_directory(directory, true);
+    for (const std::string& name : context.files->list(directory)) {
+      const auto number = json::to_int64(name);
+      if (number) resume_spool(*number, checkpoints);
+      last = std::max(last, number.value_or(0));
+    }
+  }
+
+  const std::shared_ptr<File> input = context.files->open(path_.resolved, FileSystem::Mode::read);
+  Spool& spool = add_spool(last + 1);
+  new_spool_ = spool.file;
+  if (new_spool_) context.files->sync_directory(directory);
+  const auto take = [input, copy = new_spool_](char* into, std::size_t bytes) -> std::optional<std::size_t> {
+    if (!input->wait_readable(std::chrono::milliseconds(20))) return std::nullopt;
+    const std::size_t count = input->read(into, bytes);
+    if (copy) copy->write({into, count});
+    return count;
+  };
+  spool.reader = std::make_unique<LineReader>(take, path_.given == "-" ? "standard input" : path_.resolved, context);
+}
+
+StreamSource::Spool& StreamSource::add_spool(std::int64_t number) {
+  Spool& spool = spools_.emplace_back();
+  spool.stream = std::make_shared<Stream>(
+      Stream{fmt::format("{}{}", partition_prefix, number), path_.given == "-" ? "stdin" : path_.given});
+  if (!context_->state_dir.empty()) {
+    spool.path = fmt::format("{}/spool/{:010}", context_->state_dir, number);
+    spool.file = context_->files->open(spool.path, FileSystem::Mode::append_private);
+  }
+  return spool;
+}
+
+void StreamSource::resume_spool(std::int64_t number, const Checkpoints& checkpoints) {
+  Spool& spool = add_spool(number);
+  const auto saved = checkpoints.find(spool.stream->partition);
+  const Offset offset = saved != checkpoints.end() ? offset_of(saved->second) : Offset();
+  spool.file->sync();
+  const auto take = [file = spool.file, at = offset.bytes](char* into, std::size_t bytes) mutable {
+    const std::size_t count = file->read_at(at, into, bytes);
+    at += count;
+    return count;
+  };
+  spool.reader = std::make_unique<LineReader>(take, "the input of an earlier run", *context_, offset);
+}
+
+Source::Status StreamSource::read(Chunk& chunk) {
+  Spool& spool = spools_[current_];
+  const std::uint64_t before = spool.reader->offset().bytes;
+  Status status{};
+  try {
+    status = spool.reader->read(chunk);
+  } catch (const Exception& exception) {
+    // Input that is refused whole was never accepted. Kept, it would stop every later run too.
+    if (exception.error().type == "wrong_format" && spool.file) context_->files->remove(spool.path);
+    throw;
+  }
+  const Offset offset = spool.reader->offset();
+  chunk.set_stream(spool.stream);
+  if (status == Status::end || (offset.bytes != before && !spool.reader->is_inside_line())) {
+    chunk.set_checkpoint(fmt::format("{} {}{}", offset.bytes, offset.line_ends, status == Status::end ? " end" : ""));
+  }
+  return status == Status::end && ++current_ < spools_.size() ? Status::more : status;
+}
+
+void StreamSource::sync() {
+  if (new_spool_) new_spool_->sync();
+}
+
+void StreamSource::acknowledge(const Checkpoints& checkpoints) {
+  for (const Spool& spool : spools_) {
+    const auto committed = checkpoints.find(spool.stream->partition);
+    if (committed == checkpoints.end() || !spool.file) continue;
+    if (committed->second.ends_with(" end")) {
+      context_->files->remove(spool.path);
+    } else {
+      spool.file->forget_before(offset_of(committed->second).bytes);
+    }
+  }
+}
+
+}  // namespace bycatch::file

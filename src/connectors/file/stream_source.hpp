@@ -1,0 +1,38 @@
+#pragma once
+
+#include "connectors/file/connector.hpp"
+#include "connectors/file/line_reader.hpp"
+
+namespace bycatch::file {
+
+/// Reads standard input or a pipe. These cannot be read twice, so all that is taken from them goes first to a spool in
+/// the state folder. Each run has its own spool, and begins with what earlier runs left in theirs.
+class StreamSource final : public Source {
+ public:
+  explicit StreamSource(Path path) : path_(std::move(path)) {}
+
+  void open(const Context& context, const Checkpoints& checkpoints) override;
+  Status read(Chunk& chunk) override;
+  void sync() override;
+  void acknowledge(const Checkpoints& checkpoints) override;
+  bool is_endless() const override { return true; }
+
+ private:
+  struct Spool {
+    std::string path;
+    std::shared_ptr<File> file;
+    std::shared_ptr<const Stream> stream;
+    std::unique_ptr<LineReader> reader;
+  };
+
+  Spool& add_spool(std::int64_t number);
+  void resume_spool(std::int64_t number, const Checkpoints& checkpoints);
+
+  Path path_;
+  const Context* context_ = nullptr;
+  std::vector<Spool> spools_;  ///< The last is this run's.
+  std::size_t current_ = 0;
+  std::shared_ptr<File> new_spool_;
+};
+
+}  // namespace bycatch::file

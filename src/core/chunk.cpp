@@ -1,0 +1,29 @@
+#include <bycatch/source.hpp>
+
+namespace bycatch {
+
+void Chunk::add(std::string_view bytes, std::int64_t position, Envelope envelope) {
+  add(bytes, position, RecordExtras{.envelope = std::make_shared<const Envelope>(std::move(envelope))});
+}
+
+void Chunk::add(std::string_view bytes, std::int64_t position, RecordExtras extras) {
+  add(bytes, position);
+  records_.back().extras = extras_.emplace_back(std::make_unique<RecordExtras>(std::move(extras))).get();
+}
+
+const std::shared_ptr<const Stream>& Chunk::stream() const {
+  static const auto unnamed = std::make_shared<const Stream>(Stream{"source", "source"});
+  return stream_ ? stream_ : unnamed;
+}
+
+void Chunk::reset(std::size_t wanted_records) {
+  records_.clear();
+  extras_.clear();
+  arena_.reset();
+  bytes_ = 0;
+  wanted_records_ = wanted_records;
+  stream_.reset();
+  checkpoint_.reset();
+}
+
+}  // namespace bycatch

@@ -1,0 +1,69 @@
+#include "engine/protocol.hpp"
+
+#include <algorithm>
+
+namespace bycatch {
+
+Protocol::Protocol(const Pipeline& pipeline, const Surroundings& surroundings)
+    : pipeline_(pipeline), context_(surroundings.context), store_(surroundings.store) {}
+
+Ledger Protocol::recover() {
+  for (const auto& sink : pipeline_.sinks) {
+    if (sink->transaction() == nullptr) continue;
+    if (transaction_ != nullptr) fatal(usage_error, "a pipeline can have only one transactional sink");
+    transaction_ = sink->transaction();
+  }
+  settle_prepared_epoch(store_.load().epoch.store);
+  const Snapshot snapshot = store_.load();
+  last_ = snapshot.epoch;
+
+  // The source goes first: when the input is missing or refused, the output is not touched.
+  if (pipeline_.source) pipeline_.source->open(context_, snapshot.checkpoints);
+  Epoch opening{.number = ++last_.number};
+  for (std::size_t index = 0; index < pipeline_.sinks.size(); ++index) {
+    const std::string& name = pipeline_.chain.outputs[index];
+    const auto saved = snapshot.sink_states.find(name);
+    opening.sink_states[name] = pipeline_.sinks[index]->open(
+        context_, saved != snapshot.sink_states.end() ? std::optional(saved->second) : std::nullopt);
+  }
+  store_.commit(opening);
+  return snapshot.ledger;
+}
+
+void Protocol::settle_prepared_epoch(const std::string& store_id) {
+  std::optional<Epoch> epoch = store_.prepared();
+  if (!epoch) return;
+  if (transaction_ == nullptr) {
+    fatal("undecided_epoch",
+          "the last run stopped in a commit that only its transactional sink can settle; "
+          "run once more with that sink");
+  }
+  if (transaction_->was_committed({store_id, epoch->number})) {
+    store_.commit(*epoch);
+  } else {
+    store_.abandon_prepared();
+  }
+}
+
+void Protocol::seal(Epoch& epoch) {
+  epoch.number = ++last_.number;
+  for (std::size_t index = 0; index < pipeline_.sinks.size(); ++index) {
+    epoch.sink_states[pipeline_.chain.outputs[index]] = pipeline_.sinks[index]->seal(epoch.state != RunState::running);
+  }
+}
+
+void Protocol::commit(Epoch& epoch) {
+  if (!std::ranges::all_of(epoch.ledgers, [](const auto& entry) { return entry.second.balances(); })) {
+    fatal("internal", "the ledger does not balance, so nothing more was committed; this is a bug");
+  }
+  if (pipeline_.source) pipeline_.source->sync();
+  for (const auto& sink : pipeline_.sinks) sink->sync();
+  const std::scoped_lock lock(store_mutex_);
+  if (transaction_ != nullptr) {
+    store_.prepare(epoch);
+    transaction_->commit({last_.store, epoch.number});
+  }
+  store_.commit(epoch);
+}
+
+}  // namespace bycatch

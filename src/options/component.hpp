@@ -1,0 +1,41 @@
+#pragma once
+
+#include "options/option.hpp"
+
+#include <bycatch/sink.hpp>
+
+namespace bycatch {
+
+/// What a component is built with, beside its settings.
+struct Workshop {
+  Problems& problems;
+  std::string file{};       ///< The pipeline file's name.
+  std::string directory{};  ///< Paths in the file are relative to this.
+  Limits limits{};
+
+  /// A path from the file, as the system needs it.
+  std::string resolve(const std::string& path) const {
+    return path == "-" || path.starts_with('/') || directory.empty() ? path : directory + "/" + path;
+  }
+  /// `deals.yaml:7:5`: a rule's stack trace.
+  std::string trace_of(Place place) const {
+    return file + ":" + std::to_string(place.line) + ":" + std::to_string(place.column);
+  }
+};
+
+/// A step, source or sink that a pipeline file can name.
+template <class Product>
+struct Component {
+  /// The first is the key that names it. A step may have more, which stand beside that key.
+  std::vector<Option> options;
+  /// Gets the validated map that holds those keys. It reports its own problems, opens no input and writes nothing.
+  std::function<Product(const Setting&, Workshop&)> make;
+
+  const std::string& name() const { return options.front().name; }
+};
+
+using StepComponent = Component<Step>;
+using SourceComponent = Component<std::shared_ptr<Source>>;
+using SinkComponent = Component<std::shared_ptr<Sink>>;
+
+}  // namespace bycatch

@@ -1,0 +1,98 @@
+#include "runner/blame.hpp"
+
+#include "core/backoff.hpp"
+#include "core/hash.hpp"
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace bycatch {
+namespace {
+
+constexpr std::size_t max_message_bytes = 64UZ << 10;
+
+class SharedBytes final : public Blob {
+ public:
+  explicit SharedBytes(std::string_view bytes) : bytes_(bytes) {}
+  std::uint64_t size() const override { return bytes_.size(); }
+  void read(const std::function<void(std::string_view)>& take) const override { take(bytes_); }
+
+ private:
+  std::string bytes_;
+};
+
+}  // namespace
+
+detail::Failed& Blame::add(const Charge& charge, Error&& error, const Chunk& chunk, Outcome& outcome) {
+  if (error.category == Category::fatal) {
+    error.message = fmt::format("{}: {}", charge.step, error.message);
+    throw Exception(std::move(error));
+  }
+  const Record& record = chunk.records()[charge.origin.record];
+  const detail::Failed* const earlier = record.extras != nullptr ? record.extras->earlier.get() : nullptr;
+
+  detail::Failed& failed = outcome.failures.emplace_back();
+  failed.stream = chunk.stream();
+  failed.position = record.position;
+  failed.failed_at = failed.first_seen_at = charge.now;
+  keep_bytes(record, charge.origin.child != 0, failed);
+  if (record.extras != nullptr && record.extras->envelope) failed.edit_rare().envelope = record.extras->envelope;
+  if (charge.origin.child != 0) failed.edit_rare().path = path_of(charge.origin.child, outcome);
+  if (earlier != nullptr) {
+    failed.retry_count = earlier->retry_count + 1;
+    failed.first_seen_at = earlier->first_seen_at;
+    failed.edit_rare().letter_id = earlier->rare().letter_id;
+    // It still stands for one child alone, even if it now failed before the step that makes that child.
+    if (earlier->rare().path.starts_with(failed.rare().path)) failed.edit_rare().path = earlier->rare().path;
+  }
+
+  const int failures = failed.retry_count + 1;
+  if (error.category == Category::retryable && failures < charge.retry.attempts) {
+    const std::uint64_t random = hash_of(fmt::format("{} {}", record.position, failures), chain_.seed);
+    failed.edit_rare().due_at = charge.now + backoff(charge.retry, failures, random);
+    ++outcome.ledger.pending;
+  } else {
+    if (error.category == Category::retryable) {
+      error.category = Category::poison;
+      error.reason = "max_retries_exceeded";
+    }
+    ++outcome.ledger.dead;
+  }
+  failed.cause = causes_.find(charge.step, error);
+  const bool is_fit = error.message.size() <= max_message_bytes && is_text(error.message);
+  failed.message = is_fit ? std::move(error.message) : to_text(shorten(error.message, max_message_bytes));
+  return failed;
+}
+
+void Blame::keep_bytes(const Record& record, bool is_child, detail::Failed& failed) {
+  if (record.extras != nullptr && record.extras->blob) {
+    failed.edit_rare().blob = record.extras->blob;
+  } else if (is_child && record.bytes.size() > 1024) {
+    // A copy for each failed child would grow with the square of the record's size.
+    if (shared_raw_.first != &record) shared_raw_ = {&record, std::make_shared<SharedBytes>(record.bytes)};
+    failed.edit_rare().blob = shared_raw_.second;
+  } else if (chain_.describe_origin) {
+    chain_.describe_origin(record, failed);
+  } else {
+    failed.raw = record.bytes;
+  }
+}
+
+std::string Blame::path_of(std::uint32_t child, const Outcome& outcome) const {
+  if (child == 0) return {};
+  const Outcome::Child& link = outcome.children[child];
+  return path_of(link.parent, outcome) + fmt::format("{}:{}\n", link.index, chain_.steps[link.step].name);
+}
+
+std::optional<std::size_t> child_index(std::string_view path, std::string_view step) {
+  for (const auto part : std::views::split(path, '\n')) {
+    const std::string_view line(part.begin(), part.end());
+    if (!line.empty() && line.substr(line.find(':') + 1) == step) return std::stoul(std::string(line));
+  }
+  return std::nullopt;
+}
+
+}  // namespace bycatch

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <bycatch/detail/failed.hpp>
+#include <bycatch/ledger.hpp>
+#include <bycatch/sink.hpp>
+
+namespace bycatch {
+
+/// What a runner does with each record. Immutable while it runs.
+struct Chain {
+  /// The first receives each `Record`, and decodes it.
+  std::vector<Step> steps;
+  /// The names of the sinks. What leaves the last step goes to the first.
+  std::vector<std::string> outputs{"sink"};
+  /// For steps with no policy of their own, and for sinks.
+  Retry retry{};
+  /// Seeds the jitter of retries.
+  std::uint64_t seed = 0;
+  /// Called while an exception is being handled. Where it gives a category, that replaces the usual one.
+  std::function<std::optional<Category>()> categorize{};
+  /// Fills in `raw` and the origin's text, for a source whose records are values and have no bytes.
+  std::function<void(const Record&, detail::Failed&)> describe_origin{};
+};
+
+/// Dead letters tell steps and sinks apart by name, so no two may share one.
+std::optional<std::string> problem_with_step_name(const Chain& chain, const std::string& name);
+/// `wanted`, or else `wanted_2`, `wanted_3` and so on.
+std::string unused_step_name(const Chain& chain, const std::string& wanted);
+
+/// What became of one chunk.
+struct Outcome {
+  /// Says which child of its record an item is.
+  struct Child {
+    std::uint32_t parent = 0;
+    std::uint32_t step = 0;
+    std::uint32_t index = 0;
+  };
+  struct RowOrigin {
+    std::uint32_t record = 0;
+    std::uint32_t child = 0;
+  };
+  struct Output {
+    std::unique_ptr<Rows> rows;
+    std::vector<RowOrigin> origins;  ///< For each row, in case the sink refuses it.
+  };
+
+  Ledger ledger;
+  std::vector<Output> outputs;
+  std::vector<detail::Failed> failures;
+  std::vector<Child> children;         ///< `Item::child` indexes this; the first entry is unused.
+  std::vector<std::int64_t> counters;  ///< Those of all steps, in order.
+};
+
+}  // namespace bycatch

@@ -1,0 +1,294 @@
+#include "runner/runner.hpp"
+
+#include "core/text.hpp"
+#include "runner/exceptions.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace bycatch {
+namespace {
+
+using Verdict = Item::Verdict;
+
+// A batch's values should stay in the core's own cache from the first step to the last.
+constexpr std::size_t batch_records = 256;
+constexpr std::size_t batch_bytes = 32UZ << 10;
+
+constexpr ValueType record_type{.id = &typeid(Record)};
+
+void destroy(const ValueType& type, void* value) {
+  if (type.destroy != nullptr) type.destroy(value);
+}
+
+/// A failure is recorded even if describing it fails.
+template <class Describe>
+std::string safely(const Describe& describe, const void* value) {
+  try {
+    return describe(value);
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (...) {
+    return "(could not be formatted: " + current_error().type + ")";
+  }
+}
+
+}  // namespace
+
+Runner::Runner(const Chain& chain, Clock& clock) : chain_(chain), clock_(clock), blame_(chain) {}
+Runner::~Runner() { destroy_items(); }
+
+void Runner::open() {
+  for (const Step& step : chain_.steps) {
+    std::unique_ptr<StepWorker> worker = step.make_worker();
+    worker->setup();
+    workers_.push_back(std::move(worker));
+  }
+}
+
+void Runner::close() {
+  destroy_items();
+  std::exception_ptr first_error;
+  for (; !workers_.empty(); workers_.pop_back()) {
+    try {
+      workers_.back()->teardown();
+    } catch (...) {
+      if (!first_error) first_error = std::current_exception();
+    }
+  }
+  if (first_error) std::rethrow_exception(first_error);
+}
+
+void Runner::run(const Chunk& chunk, Outcome& outcome) {
+  chunk_ = &chunk;
+  outcome_ = &outcome;
+  records_ = chunk.records().data();
+  filtered_ = 0;
+  blame_.reset();
+  outcome.ledger = {};
+  outcome.failures.clear();
+  outcome.children.resize(1);
+  outcome.counters.clear();
+  for (const Step& step : chain_.steps) outcome.counters.insert(outcome.counters.end(), step.counters.size(), 0);
+  for (Outcome::Output& output : outcome.outputs) {
+    output.rows->clear();
+    output.origins.clear();
+  }
+
+  const std::size_t total = chunk.records().size();
+  if (total == 0) return;
+  const std::size_t per_batch = std::clamp(batch_bytes * total / (chunk.bytes() + 1), 1UZ, batch_records);
+  for (const auto& worker : workers_) worker->start_bundle();
+  for (std::size_t first = 0; first < total; first += per_batch) run_batch(first, std::min(per_batch, total - first));
+  for (const auto& worker : workers_) worker->finish_bundle();
+
+  outcome.ledger.filtered += filtered_;
+  if (!outcome.ledger.balances()) fatal("internal", "a step gave one record two verdicts; this is a bug in that step");
+}
+
+void Runner::run_batch(std::size_t first, std::size_t count) {
+  now_ = clock_.now();
+  counters_ = outcome_->counters.data();
+  step_ = 0;
+  input_ = output_ = &record_type;
+  destroy_ = nullptr;
+  const auto failures_before = std::ssize(outcome_->failures);
+
+  items_.resize(count);
+  std::size_t sound = 0;
+  outcome_->ledger.read += static_cast<std::int64_t>(count);
+  for (std::size_t index = first; index < first + count; ++index) {
+    const Record& record = records_[index];
+    Item& item = items_[sound] = {.value = const_cast<Record*>(&record), .record = static_cast<std::uint32_t>(index)};
+    if (record.extras != nullptr && record.extras->earlier) {
+      --outcome_->ledger.read;
+      --outcome_->ledger.pending;
+    }
+    if (record.extras != nullptr && record.extras->defect) {
+      fail(item, Error(*record.extras->defect));
+    } else {
+      ++sound;
+    }
+  }
+  items_.resize(sound);
+
+  for (; step_ < workers_.size(); ++step_) {
+    run_step();
+    counters_ += step()->counters.size();
+  }
+  write_survivors();
+  arena_.reset();
+
+  // Dead letters are numbered in source order, wherever the batches happened to be cut.
+  const std::ranges::subrange failures(outcome_->failures.begin() + failures_before, outcome_->failures.end());
+  if (!std::ranges::is_sorted(failures, {}, &detail::Failed::position)) {
+    std::ranges::stable_sort(failures, {}, &detail::Failed::position);
+  }
+}
+
+void Runner::run_step() {
+  if (step()->output != nullptr) output_ = step()->output;
+  cursor_ = items_.data();
+  end_ = cursor_ + items_.size();
+  passed_ = 0;
+  while (cursor_ != end_) {
+    try {
+      workers_[step_]->process(*this);
+      break;
+    } catch (...) {
+      if (cursor_ == end_ || cursor_->verdict != Verdict::none) throw;
+      fail(*cursor_, classify_current_exception());
+      ++cursor_;
+    }
+  }
+  while (workers_[step_]->poll(*this)) {
+  }
+  gather_survivors();
+  input_ = output_;
+  destroy_ = input_->destroy;
+}
+
+void Runner::gather_survivors() {
+  if (passed_ == items_.size() && children_.empty()) {
+    for (Item& item : items_) item.verdict = Verdict::none;
+    return;
+  }
+  if (std::ranges::find(items_, Verdict::none, &Item::verdict) != items_.end()) {
+    fatal("internal", fmt::format("step `{}` gave a record no verdict; this is a bug in that step", step()->name));
+  }
+  const auto parent = &std::pair<const Item*, Item>::first;
+  if (!std::ranges::is_sorted(children_, {}, parent)) std::ranges::stable_sort(children_, {}, parent);
+  survivors_.resize(items_.size() + children_.size());
+  Item* next = survivors_.data();
+  auto child = children_.begin();
+  for (const Item& item : items_) {
+    if (item.verdict == Verdict::passed) (*next++ = item).verdict = Verdict::none;
+    for (; child != children_.end() && child->first == &item; ++child) *next++ = child->second;
+  }
+  survivors_.resize(next - survivors_.data());
+  children_.clear();
+  items_.swap(survivors_);
+}
+
+void Runner::write_survivors() {
+  for (Item& item : items_) deliver(item, *input_, 0);
+  items_.clear();
+}
+
+void Runner::deliver(Item& item, const ValueType& type, std::size_t output) {
+  Outcome::Output& to = outcome_->outputs[output];
+  try {
+    if (Result<> added = to.rows->add(item.value, type, item.owned); added) [[likely]] {
+      to.origins.push_back({item.record, item.child});
+      ++outcome_->ledger.written;
+    } else {
+      throw Exception(std::move(added.error()));
+    }
+  } catch (...) {
+    blame(item, chain_.outputs[output], type, classify_current_exception());
+  }
+  if (item.owned) destroy(type, item.value);
+  item.verdict = Verdict::gone;
+}
+
+Error Runner::classify_current_exception() const {
+  Error error = current_error();
+  if (chain_.categorize) error.category = chain_.categorize().value_or(error.category);
+  return error;
+}
+
+void Runner::fail(Item& item, Error&& error) {
+  destroy_emitted();
+  blame(item, step()->name, *input_, std::move(error));
+  release(item);
+  item.verdict = Verdict::gone;
+}
+
+void Runner::blame(const Item& item, std::string_view step_name, const ValueType& type, Error&& error) {
+  const bool in_step = step() != nullptr && step()->name.data() == step_name.data();
+  const Retry& retry = in_step && step()->retry ? *step()->retry : chain_.retry;
+  detail::Failed& failed =
+      blame_.add({step_name, retry, {item.record, item.child}, now_}, std::move(error), *chunk_, *outcome_);
+
+  if (item.consumed) {
+    failed.element = "(moved into the step)";
+    return;
+  }
+  const bool has_formatter = in_step && step()->describe_input;
+  if (!has_formatter && (type.describe == nullptr || !item.owned)) return;
+  std::string text = has_formatter ? safely(step()->describe_input, item.value) : safely(type.describe, item.value);
+  if (type.encode != nullptr) {
+    const bool text_is_exact = !has_formatter && type.encode == type.describe;
+    if (!text_is_exact) failed.edit_rare().element_bytes = safely(type.encode, item.value);
+  }
+  if (text == failed.rare().origin_text.value_or("") && !text.empty()) return;
+  if (text != records_[item.record].bytes || text.empty()) failed.element = std::move(text);
+}
+
+void Runner::emit(void* value, const ValueType& type, std::optional<std::size_t> output) {
+  emitted_.push_back({value, &type, output});
+}
+
+void Runner::split(Item& item) {
+  // A retry or a replay stands for one child. Its siblings have their own verdicts.
+  const detail::Failed* const earlier = earlier_failure_of(item);
+  const auto only = earlier != nullptr ? child_index(earlier->rare().path, step()->name) : std::nullopt;
+  if (only && *only >= emitted_.size()) {
+    fail(item, {Category::poison, "missing_child", fmt::format("the step no longer gives a child {}", *only)});
+    return;
+  }
+  if (emitted_.empty()) {
+    filter(item);
+    return;
+  }
+  if (!only) outcome_->ledger.split += std::ssize(emitted_) - 1;
+  for (std::size_t index = 0; index < emitted_.size(); ++index) {
+    Emitted& emitted = emitted_[index];
+    if (only && index != *only) continue;
+    Item child{emitted.value, item.record, static_cast<std::uint32_t>(outcome_->children.size()), Verdict::none, true};
+    outcome_->children.push_back({item.child, static_cast<std::uint32_t>(step_), static_cast<std::uint32_t>(index)});
+    if (emitted.output) {
+      deliver(child, *emitted.type, *emitted.output);
+    } else {
+      children_.emplace_back(&item, child);
+    }
+    emitted.value = nullptr;
+  }
+  destroy_emitted();
+  release(item);
+  item.verdict = Verdict::gone;
+}
+
+void Runner::route(Item& item, std::size_t output) { deliver(item, *input_, output); }
+
+const detail::Failed* Runner::earlier_failure_of(const Item& item) const {
+  const RecordExtras* const extras = records_[item.record].extras;
+  return extras != nullptr ? extras->earlier.get() : nullptr;
+}
+
+int Runner::attempt_of(const Item& item) const {
+  const detail::Failed* const earlier = earlier_failure_of(item);
+  return earlier != nullptr ? earlier->retry_count + 2 : 1;
+}
+
+void Runner::destroy_emitted() {
+  for (const Emitted& emitted : emitted_) {
+    if (emitted.value != nullptr) destroy(*emitted.type, emitted.value);
+  }
+  emitted_.clear();
+}
+
+/// After a fatal error, which leaves a step half done.
+void Runner::destroy_items() {
+  destroy_emitted();
+  for (const Item& item : items_) {
+    if (!item.owned || item.verdict == Verdict::gone) continue;
+    destroy(item.verdict == Verdict::passed ? *output_ : *input_, item.value);
+  }
+  for (const auto& [parent, child] : children_) destroy(*output_, child.value);
+  items_.clear();
+  children_.clear();
+}
+
+}  // namespace bycatch

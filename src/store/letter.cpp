@@ -1,0 +1,73 @@
+#include "store/letter.hpp"
+
+#include "core/text.hpp"
+#include "json/writer.hpp"
+
+namespace bycatch {
+namespace {
+
+/// Reads a blob in pieces whose lengths `usable` chooses; the rest of each is put before the next.
+template <class Usable, class Take>
+void read_aligned(const Blob& blob, Usable usable, Take take) {
+  std::string held;
+  blob.read([&](std::string_view piece) {
+    held += piece;
+    const std::size_t length = usable(held);
+    take(std::string_view(held).substr(0, length));
+    held.erase(0, length);
+  });
+  if (!held.empty()) take(held);
+}
+
+/// Holds back the last character, which may be incomplete.
+std::size_t before_last_character(std::string_view text) {
+  std::size_t length = text.empty() ? 0 : text.size() - 1;
+  while (length > 0 && text.size() - length < 4 && is_utf8_continuation(text[length])) --length;
+  return length;
+}
+
+}  // namespace
+
+bool is_text(const Blob& blob) {
+  bool all_text = true;
+  read_aligned(blob, before_last_character, [&](std::string_view piece) { all_text = all_text && is_text(piece); });
+  return all_text;
+}
+
+void read_as_text(const Blob& blob, bool as_text, const std::function<void(std::string_view)>& take) {
+  if (as_text) {
+    read_aligned(blob, before_last_character, take);
+  } else {
+    read_aligned(
+        blob, [](std::string_view bytes) { return bytes.size() / 3 * 3; },
+        [&](std::string_view piece) { take(base64_encode(piece)); });
+  }
+}
+
+std::string headers_json(const std::vector<Header>& headers) {
+  Buffer out;
+  out.append('[');
+  for (const auto& [name, value] : headers) {
+    if (out.size() > 1) out.append(',');
+    json::ObjectWriter object(out);
+    object.text("name", name);
+    if (value && !is_text(*value)) {
+      object.text("value_base64", base64_encode(*value));
+    } else {
+      object.text("value", value);
+    }
+    object.close();
+  }
+  out.append(']');
+  return std::string(out.view());
+}
+
+std::string ledger_json(const Ledger& ledger) {
+  Buffer out;
+  json::ObjectWriter object(out);
+  Ledger::for_each_count([&](const char* name, auto count) { object.integer(name, ledger.*count); });
+  object.close();
+  return std::string(out.view());
+}
+
+}  // namespace bycatch

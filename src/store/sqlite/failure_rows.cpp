@@ -1,0 +1,240 @@
+#include "store/sqlite/failure_rows.hpp"
+
+#include "core/text.hpp"
+#include "store/sqlite/encoding.hpp"
+
+#include <fmt/format.h>
+
+namespace bycatch::sqlite {
+namespace {
+
+/// Most dead letters are text and no more. Those go in many to a statement, which is much quicker.
+constexpr std::size_t letters_per_statement = 64;
+
+class StoredBlob final : public Blob {
+ public:
+  StoredBlob(Database& database, std::int64_t id) : database_(database), id_(id) {
+    Query row = database.query("SELECT size, is_text FROM blobs WHERE id = ?");
+    if (!row.bind(id).next()) fatal("damaged_state", "the state is damaged: a record's bytes are missing");
+    size_ = row.integer(0);
+    is_text_ = row.integer(1) != 0;
+  }
+
+  std::int64_t id() const { return id_; }
+  std::uint64_t size() const override { return size_; }
+  void read(const std::function<void(std::string_view)>& take) const override {
+    Query parts = database_.query("SELECT text FROM blob_parts WHERE blob_id = ? ORDER BY id");
+    for (parts.bind(id_); parts.next();) is_text_ ? take(parts.view(0)) : take(decode_base64(parts.view(0)));
+  }
+
+ private:
+  Database& database_;
+  std::int64_t id_;
+  std::uint64_t size_ = 0;
+  bool is_text_ = false;
+};
+
+template <class T>
+std::optional<T> only_if(bool condition, T value) {
+  return condition ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace
+
+void FailureWriter::add_letter(const detail::Failed& failed) {
+  ++opened_[cause_id(*failed.cause)];
+  const detail::Failed::Rare& rare = failed.rare();
+  if (rare.blob || rare.envelope || !rare.path.empty() || failed.element || !is_text(failed.raw)) {
+    insert_plain_letters();
+    insert("dead_letters", failed, std::nullopt, 0);
+    return;
+  }
+  plain_letters_.push_back(&failed);
+  if (plain_letters_.size() == letters_per_statement) insert_plain_letters();
+}
+
+void FailureWriter::insert_plain_letters() {
+  const auto statement = [](std::size_t rows) {
+    return fmt::format(
+        "INSERT OR FAIL INTO dead_letters (cause_id, stream_id, position, message, retry_count, first_seen_at, "
+        "failed_at, raw_message) VALUES {}",
+        fmt::join(std::vector<std::string_view>(rows, "(?,?,?,?,?,?,?,?)"), ","));
+  };
+  static const std::string one = statement(1);
+  static const std::string many = statement(letters_per_statement);
+  const std::size_t rows = plain_letters_.size() == letters_per_statement ? letters_per_statement : 1;
+  for (std::size_t first = 0; first < plain_letters_.size(); first += rows) {
+    Query query = database_.query(rows == 1 ? one : many);
+    for (const detail::Failed* failed : std::span(plain_letters_).subspan(first, rows)) {
+      bind_common(query, *failed);
+      query.bind(failed->raw);
+    }
+    query.run();
+  }
+  plain_letters_.clear();
+}
+
+void FailureWriter::bind_common(Query& query, const detail::Failed& failed) {
+  query.bind(cause_id(*failed.cause), stream_id(*failed.stream), failed.position, failed.message,
+             std::int64_t{failed.retry_count}, failed.first_seen_at, failed.failed_at);
+}
+
+void FailureWriter::insert(std::string_view table, const detail::Failed& failed, std::optional<Time> due_at,
+                           std::int64_t letter_id) {
+  const detail::Failed::Rare& rare = failed.rare();
+  const bool is_letter = table == "dead_letters";
+  const bool raw_is_text = is_text(failed.raw);
+  const std::string base64 = raw_is_text ? "" : base64_encode(failed.raw);
+  const std::optional<std::string> element = failed.element ? std::optional(to_text(*failed.element)) : std::nullopt;
+  const Envelope envelope = rare.envelope ? *rare.envelope : Envelope();
+  const std::string headers = envelope.headers.empty() ? "" : headers_json(envelope.headers);
+
+  Query query = database_.query(fmt::format(
+      "INSERT INTO {} (cause_id, stream_id, position, message, retry_count, first_seen_at, failed_at, raw_message, "
+      "raw_base64, blob_id, element, path, headers, key{}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?{})",
+      table, is_letter ? "" : ", due_at, letter_id", is_letter ? "" : ",?,?"));
+  bind_common(query, failed);
+  query.bind(
+      only_if<std::string_view>(!rare.blob && raw_is_text, failed.raw), only_if<std::string_view>(!raw_is_text, base64),
+      rare.blob ? std::optional(use_blob(*rare.blob)) : std::nullopt, element,
+      only_if<std::string_view>(!rare.path.empty(), rare.path), only_if<std::string_view>(!headers.empty(), headers));
+  if (envelope.key && !is_text(*envelope.key)) {
+    query.bind(Bytes{*envelope.key});
+  } else {
+    query.bind(envelope.key);
+  }
+  if (!is_letter) query.bind(due_at, only_if(letter_id != 0, letter_id));
+  query.run();
+}
+
+void FailureWriter::update_letter(std::int64_t id, const detail::Failed& failed) {
+  uncount_letter(id);
+  const std::int64_t cause = cause_id(*failed.cause);
+  ++opened_[cause];
+  const std::optional<std::string> element = failed.element ? std::optional(to_text(*failed.element)) : std::nullopt;
+  database_
+      .query(
+          "UPDATE dead_letters SET cause_id = ?, message = ?, element = ?, path = nullif(?, ''), retry_count = "
+          "retry_count + ?, failed_at = ? WHERE id = ?")
+      .bind(cause, failed.message, element, failed.rare().path, std::int64_t{failed.retry_count} + 1, failed.failed_at,
+            id)
+      .run();
+}
+
+void FailureWriter::resolve_letter(std::int64_t id, std::string_view resolution, Time now) {
+  uncount_letter(id);
+  database_.query("UPDATE dead_letters SET resolved_at = ?, resolution = ? WHERE id = ?")
+      .bind(now, resolution, id)
+      .run();
+}
+
+void FailureWriter::uncount_letter(std::int64_t id) {
+  if (const auto cause = database_.integer("SELECT cause_id FROM dead_letters WHERE id = ?", id)) --opened_[*cause];
+}
+
+void FailureWriter::remove_waiting(std::string_view table, std::int64_t first_id, std::int64_t last_id) {
+  std::vector<std::int64_t> blobs;
+  Query removed = database_.query(fmt::format("DELETE FROM {} WHERE id BETWEEN ? AND ? RETURNING blob_id", table));
+  for (removed.bind(first_id, last_id); removed.next();) {
+    if (!removed.is_null(0)) blobs.push_back(removed.integer(0));
+  }
+  for (const std::int64_t blob : blobs) {
+    if (database_.integer("UPDATE blobs SET users = users - 1 WHERE id = ? RETURNING users", blob) != 0) continue;
+    database_.query("DELETE FROM blob_parts WHERE blob_id = ?").bind(blob).run();
+    database_.query("DELETE FROM blobs WHERE id = ?").bind(blob).run();
+  }
+}
+
+void FailureWriter::finish() {
+  insert_plain_letters();
+  for (const auto& [cause, change] : opened_) {
+    database_.query("UPDATE causes SET open_letters = open_letters + ? WHERE id = ?").bind(change, cause).run();
+  }
+}
+
+// The update that changes nothing makes RETURNING give the id of a row that exists already.
+std::int64_t FailureWriter::cause_id(const detail::Cause& cause) {
+  std::int64_t& id = ids_[&cause];
+  if (id == 0) {
+    id = database_
+             .integer(
+                 "INSERT INTO causes (fingerprint, category, reason, trace, step, error_type, pattern) VALUES "
+                 "(?,?,?,?,?,?,?) "
+                 "ON CONFLICT DO UPDATE SET step = step RETURNING id",
+                 cause.group, name_of(cause.category), cause.reason, cause.trace, cause.step, cause.type, cause.pattern)
+             .value();
+  }
+  return id;
+}
+
+std::int64_t FailureWriter::stream_id(const Stream& stream) {
+  std::int64_t& id = ids_[&stream];
+  if (id == 0) {
+    id = database_
+             .integer(
+                 "INSERT INTO streams (partition, topic, context) VALUES (?,?,?) ON CONFLICT DO UPDATE SET topic = "
+                 "topic RETURNING id",
+                 stream.partition, stream.topic, Bytes{stream.context})
+             .value();
+  }
+  return id;
+}
+
+std::int64_t FailureWriter::use_blob(const Blob& blob) {
+  std::int64_t& id = ids_[&blob];
+  if (const auto* const stored = dynamic_cast<const StoredBlob*>(&blob)) id = stored->id();
+  if (id == 0) {
+    const bool as_text = is_text(blob);
+    id = database_
+             .integer("INSERT INTO blobs (size, is_text, users) VALUES (?,?,0) RETURNING id",
+                      static_cast<std::int64_t>(blob.size()), std::int64_t{as_text ? 1 : 0})
+             .value();
+    read_as_text(blob, as_text, [&](std::string_view part) {
+      database_.query("INSERT INTO blob_parts (blob_id, text) VALUES (?,?)").bind(id, part).run();
+    });
+  }
+  database_.query("UPDATE blobs SET users = users + 1 WHERE id = ?").bind(id).run();
+  return id;
+}
+
+detail::Failed FailureReader::read(const Query& row) {
+  detail::Failed failed;
+  failed.cause = cause(row.integer(0));
+  failed.stream = stream(row.integer(1));
+  failed.position = row.integer(2);
+  failed.message = row.view(3);
+  failed.raw = row.is_null(8) ? row.text(4) : decode_base64(row.view(8));
+  failed.retry_count = static_cast<int>(row.integer(5));
+  failed.first_seen_at = row.time(6);
+  failed.failed_at = row.time(7);
+  if (!row.is_null(9)) failed.edit_rare().blob = std::make_shared<StoredBlob>(database_, row.integer(9));
+  failed.element = row.optional_text(10);
+  if (!row.is_null(11)) failed.edit_rare().path = row.view(11);
+  if (!row.is_null(12) || !row.is_null(13)) {
+    failed.edit_rare().envelope = std::make_shared<Envelope>(
+        Envelope{row.optional_text(12), row.is_null(13) ? std::vector<Header>() : decode_headers(row.view(13))});
+  }
+  return failed;
+}
+
+const std::shared_ptr<const detail::Cause>& FailureReader::cause(std::int64_t id) {
+  if (causes_.size() > 10'000) causes_.clear();
+  auto& known = causes_[id];
+  if (known) return known;
+  Query row = database_.query(
+      "SELECT step, category, reason, error_type, pattern, trace, fingerprint FROM causes WHERE id = ?");
+  if (!row.bind(id).next()) fatal("damaged_state", "the state is damaged: a failure's cause is missing");
+  return known = std::make_shared<detail::Cause>(detail::Cause{row.text(0), decode_name(row.view(1), Category::fatal),
+                                                               row.text(2), row.text(3), row.text(4), row.text(5),
+                                                               row.text(6)});
+}
+
+const std::shared_ptr<const Stream>& FailureReader::stream(std::int64_t id) {
+  auto& known = streams_[id];
+  if (known) return known;
+  Query row = database_.query("SELECT partition, topic, context FROM streams WHERE id = ?");
+  if (!row.bind(id).next()) fatal("damaged_state", "the state is damaged: a failure's source is missing");
+  return known = std::make_shared<Stream>(Stream{row.text(0), row.text(1), row.text(2)});
+}
+
+}  // namespace bycatch::sqlite

@@ -1,0 +1,59 @@
+#include "store/state_folder.hpp"
+
+#include "core/calendar.hpp"
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace bycatch {
+
+StateFolder::StateFolder(FileSystem& files, std::string path) : files_(files), path_(std::move(path)) {
+  while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
+}
+
+bool StateFolder::has_store() const { return files_.info(store_path()).has_value(); }
+
+void StateFolder::lock() {
+  files_.make_directory(path_, /*is_private=*/true);
+  std::unique_ptr<File> file = files_.open(path_ + "/lock", FileSystem::Mode::append_private);
+  if (!file->try_lock()) {
+    fatal("already_running", fmt::format("this pipeline is already running: {} is locked by {}", path_,
+                                         printable(file->read_string(0, 200))));
+  }
+  file->truncate(0);
+  file->write(fmt::format("process {}, since {}", ::getpid(), format_utc(Instant::of(Clock().now()).seconds)));
+  lock_ = std::move(file);
+}
+
+bool StateFolder::is_locked_by_another() const {
+  return files_.info(path_ + "/lock") && files_.open(path_ + "/lock", FileSystem::Mode::read)->is_locked_by_another();
+}
+
+std::unique_ptr<sqlite::SqliteStore> StateFolder::open_to_write(std::string_view pipeline_name, Clock& clock) const {
+  // Made here so that it is private; SQLite gives its other files the same permissions, and syncs the folder.
+  if (!has_store()) files_.open(store_path(), FileSystem::Mode::append_private);
+  return sqlite::SqliteStore::open_to_write(store_path(), pipeline_name, clock);
+}
+
+std::unique_ptr<sqlite::SqliteStore> StateFolder::open_to_read() const {
+  return has_store() ? sqlite::SqliteStore::open_to_read(store_path()) : nullptr;
+}
+
+bool StateFolder::has_spooled_input() const {
+  return std::ranges::any_of(files_.list(path_ + "/spool"), [&](const std::string& name) {
+    return files_.info(fmt::format("{}/spool/{}", path_, name)).value_or(FileInfo()).size > 0;
+  });
+}
+
+void StateFolder::clear() const {
+  // By name, since the user may keep other things here. Spools go first: without their checkpoints they are unreadable.
+  for (const char* name : {"spool", "cut", "state.db", "state.db-wal", "state.db-shm", "state.db-journal"}) {
+    files_.remove(fmt::format("{}/{}", path_, name));
+  }
+  files_.sync_directory(path_);
+}
+
+}  // namespace bycatch

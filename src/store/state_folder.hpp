@@ -1,0 +1,37 @@
+#pragma once
+
+#include "io/file_system.hpp"
+#include "store/sqlite/store.hpp"
+
+namespace bycatch {
+
+/// The folder that holds one pipeline's store, lock and spools.
+class StateFolder {
+ public:
+  StateFolder(FileSystem& files, std::string path);
+
+  const std::string& path() const { return path_; }
+  bool has_store() const;
+
+  /// Creates the folder, and makes this the only writer for as long as this object lives.
+  void lock();
+  bool is_locked_by_another() const;
+
+  /// Needs the lock.
+  std::unique_ptr<sqlite::SqliteStore> open_to_write(std::string_view pipeline_name, Clock& clock) const;
+  /// Null if the pipeline has never run.
+  std::unique_ptr<sqlite::SqliteStore> open_to_read() const;
+
+  /// Whether input that was taken from a pipe is still waiting. Needs the lock, as `clear` does.
+  bool has_spooled_input() const;
+  void clear() const;
+
+ private:
+  std::string store_path() const { return path_ + "/state.db"; }
+
+  FileSystem& files_;
+  std::string path_;
+  std::unique_ptr<File> lock_;
+};
+
+}  // namespace bycatch

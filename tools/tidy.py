@@ -1,0 +1,48 @@
+"""Runs clang-tidy on every compiled file, except those that passed before with the same sources."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+PASSED = BUILD / "tidy-passed"
+
+
+def inputs_by_source() -> dict[str, list[str]]:
+    """The project's files that went into each object, as the last build recorded them. The source is the first."""
+    listing = subprocess.run(["ninja", "-C", BUILD, "-t", "deps"], check=True, capture_output=True, text=True).stdout
+    blocks = [[line.strip() for line in block.splitlines()[1:]] for block in listing.split("\n\n")]
+    return {paths[0]: [path for path in paths if path.startswith(str(ROOT))] for paths in blocks if paths}
+
+
+def tidy(source: str, inputs: list[str]) -> bool:
+    digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in [ROOT / ".clang-tidy", source, *inputs]))
+    stamp = PASSED / digest.hexdigest()
+    if stamp.exists():
+        return True
+    command = ["clang-tidy-19", "--quiet", "-p", str(BUILD), "--extra-arg=-Wno-unknown-warning-option", source]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, flush=True)
+        return False
+    stamp.touch()
+    return True
+
+
+def main() -> int:
+    PASSED.mkdir(exist_ok=True)
+    inputs = inputs_by_source()
+    sources = sorted({entry["file"] for entry in json.loads((BUILD / "compile_commands.json").read_text())})
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(lambda source: tidy(source, inputs.get(source, [])), sources))
+    print(f"clang-tidy: {results.count(False)} of {len(results)} files have findings")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
