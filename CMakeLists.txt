@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(bycatch VERSION 0.1.0 LANGUAGES CXX)
 
-option(BYCATCH_TESTS "Build the tests" OFF)
+option(BYCATCH_TESTS "Build the tests, the examples and the benchmark" OFF)
 option(BYCATCH_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -14,8 +14,11 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(src)
+include(cmake/install.cmake)
 
 if(BYCATCH_TESTS)
   enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(bench)
   add_subdirectory(tests)
 endif()

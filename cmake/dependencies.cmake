@@ -20,3 +20,13 @@ endfunction()
 bycatch_find_library(cctz cctz/time_zone.h cctz)
 bycatch_find_library(re2 re2/re2.h re2)
 bycatch_find_library(xxhash xxhash.h xxhash)
+
+# libbacktrace comes with GCC, in a folder whose other headers must not hide those of another compiler.
+find_library(BYCATCH_backtrace_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
+if(NOT TARGET bycatch_needs::backtrace)
+  cmake_path(REPLACE_FILENAME BYCATCH_backtrace_LIBRARY include OUTPUT_VARIABLE backtrace_include_dir)
+  add_library(bycatch_needs::backtrace UNKNOWN IMPORTED)
+  set_target_properties(bycatch_needs::backtrace PROPERTIES
+    IMPORTED_LOCATION "${BYCATCH_backtrace_LIBRARY}"
+    INTERFACE_COMPILE_OPTIONS "-idirafter${backtrace_include_dir}")
+endif()

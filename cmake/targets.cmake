@@ -16,6 +16,9 @@ function(bycatch_folder path)
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
     PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PRIVATE fmt::fmt ${ARGN})
+  # Position-independent, so that it can be linked into a user's shared library.
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
   bycatch_warnings(${target})
   set_property(GLOBAL APPEND PROPERTY BYCATCH_FOLDERS ${target})
 endfunction()

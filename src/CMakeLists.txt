@@ -17,6 +17,21 @@ find_package(CLI11 REQUIRED)
 target_link_libraries(bycatch_cli PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
 target_compile_definitions(bycatch_cli PRIVATE BYCATCH_VERSION="${PROJECT_VERSION}")
 
+bycatch_folder(library bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_steps bycatch_connectors_file
+  bycatch_store bycatch_triage bycatch_config bycatch_cli)
+bycatch_folder(traces bycatch_runner bycatch_needs::backtrace ${CMAKE_DL_LIBS})
+
+# What users link. `untraced` leaves `__cxa_throw` alone, for programs that link the C++ runtime statically.
+add_library(bycatch_untraced INTERFACE)
+target_link_libraries(bycatch_untraced INTERFACE bycatch_library)
+set_target_properties(bycatch_untraced PROPERTIES EXPORT_NAME untraced)
+add_library(bycatch::untraced ALIAS bycatch_untraced)
+
+add_library(bycatch INTERFACE)
+target_link_libraries(bycatch INTERFACE bycatch_library bycatch_traces)
+target_link_options(bycatch INTERFACE LINKER:--undefined=__cxa_throw)
+add_library(bycatch::bycatch ALIAS bycatch)
+
 add_executable(bycatch_command main.cpp)
 target_include_directories(bycatch_command PRIVATE .)
 target_link_libraries(bycatch_command PRIVATE bycatch_cli)

@@ -27,7 +27,9 @@ def main(source: str, good: str, bad: str, other_fields: str) -> None:
     if keeps:
         patch = "json_object('amount', coalesce(amount, 0), 'stage', coalesce(stage, 'Unknown'))"
         lines = f"CASE WHEN amount IS NULL OR stage IS NULL THEN json_merge_patch(line, {patch})::VARCHAR ELSE line END"
-        db.execute(f"COPY (SELECT {lines} FROM deals WHERE ok) TO ? (FORMAT csv, {AS_LINES.replace(' = ', ' ')})", [good])
+        db.execute(
+            f"COPY (SELECT {lines} FROM deals WHERE ok) TO ? (FORMAT csv, {AS_LINES.replace(' = ', ' ')})", [good]
+        )
     else:
         columns = "record_id, coalesce(amount, 0) AS amount, coalesce(stage, 'Unknown') AS stage"
         now = "strftime(now()::TIMESTAMP, '%Y-%m-%dT%H:%M:%S.%fZ') AS _processed_at"

@@ -1,8 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace bycatch {
+
+/// How a run stands, or how it ended.
+enum class RunState : std::uint8_t { running, finished, drained, paused, failed };
+std::string_view name_of(RunState state);
 
 /// Where every record went. It balances at every commit.
 struct Ledger {

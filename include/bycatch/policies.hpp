@@ -15,6 +15,17 @@ struct Retry {
   Duration max = std::chrono::seconds(60);
 };
 
+/// One step's departures from the pipeline's `Retry`.
+struct RetryOverride {
+  std::optional<int> attempts{};
+  std::optional<Duration> base{};
+  std::optional<Duration> max{};
+
+  Retry over(const Retry& usual) const {
+    return {attempts.value_or(usual.attempts), base.value_or(usual.base), max.value_or(usual.max)};
+  }
+};
+
 /// Shares of dead letters, from 0 to 1, among the records of the last `window`. An empty tier is off.
 struct Thresholds {
   std::optional<double> warn = 0.02;

@@ -55,6 +55,8 @@ class Sink {
   virtual std::string seal(bool /*last*/) { return {}; }
   /// Makes all that was sealed durable. The next epoch's writes go on meanwhile.
   virtual void sync() {}
+  /// The run is over, however it ended: let go of files and connections. It may be opened again.
+  virtual void close() noexcept {}
   virtual Transaction* transaction() { return nullptr; }
   /// Then the command prints its summary on standard error.
   virtual bool writes_standard_output() const { return false; }

@@ -30,6 +30,10 @@ class Chunk {
   void add(std::string_view bytes, std::int64_t position) { add_view(arena_.copy(bytes), position); }
   void add(std::string_view bytes, std::int64_t position, Envelope envelope);
   void add(std::string_view bytes, std::int64_t position, RecordExtras extras);
+  /// A record that the source itself finds bad. It becomes a dead letter.
+  void reject(std::string_view bytes, std::int64_t position, Error error);
+  /// Records with no bytes, at positions from `first` up to `end`, until it is full. Returns the next position.
+  std::int64_t add_positions(std::int64_t first, std::int64_t end);
   /// Without a copy, for bytes that are already in `arena()`.
   void add_view(std::string_view bytes, std::int64_t position) {
     records_.push_back({bytes, position});

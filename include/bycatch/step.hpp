@@ -79,6 +79,9 @@ class Batch {
   virtual void split(Item& item) = 0;
   /// Sends the value straight to a sink.
   virtual void route(Item& item, std::size_t output) = 0;
+  virtual std::size_t output_named(std::string_view name) const = 0;
+  /// Says that the step is about to move from the value, so that a failure does not show what is left of it.
+  virtual void consume(Item& item) = 0;
 
   const Record& record_of(const Item& item) const { return records_[item.record]; }
   virtual const Stream& stream() const = 0;
@@ -132,7 +135,7 @@ struct Step {
   const ValueType* output = nullptr;
   /// Called once on each worker thread.
   std::function<std::unique_ptr<StepWorker>()> make_worker{};
-  std::optional<Retry> retry{};
+  RetryOverride retry{};
   /// The fields whose use of a default it counts, for the run's summary.
   std::vector<std::string> counters{};
   /// In place of the input type's `describe`.

@@ -92,7 +92,7 @@ class CommandLine {
   }
 
   void add_filter(CLI::App& app) {
-    LetterFilter& filter = arguments_.filter;
+    Selection& filter = arguments_.filter;
     const auto add_text = [&](const char* name, std::optional<std::string>& value, const char* description) {
       return app.add_option_function<std::string>(
           name, [&value](const std::string& text) { value = text; }, description);

@@ -18,7 +18,7 @@ struct Arguments {
   std::string input;
   std::string since;
   std::int64_t limit = -1;
-  LetterFilter filter;
+  Selection filter;
 };
 
 struct Invocation {

@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::int64_t page_size = 20;
 
-LetterFilter filter_of(const Arguments& arguments) {
-  LetterFilter filter = arguments.filter;
+Selection filter_of(const Arguments& arguments) {
+  Selection filter = arguments.filter;
   if (arguments.limit >= 0) filter.limit = arguments.limit;
   if (arguments.since.empty()) return filter;
   if (const auto time = parse_iso_time(arguments.since)) {
@@ -27,7 +27,7 @@ LetterFilter filter_of(const Arguments& arguments) {
 
 /// Calls `take(letter, pipeline name)` for each match, and returns how many there were.
 template <class Take>
-std::int64_t for_each_letter(const Invocation& invocation, const LetterFilter& filter, Take take) {
+std::int64_t for_each_letter(const Invocation& invocation, const Selection& filter, Take take) {
   const auto store = StateFolder(invocation.files, invocation.state_dir()).open_to_read();
   if (!store) return 0;
   const std::string name = store->status(0).name;
@@ -93,7 +93,7 @@ ExitCode dlq_export(const Invocation& invocation) {
 
 ExitCode dlq_list(const Invocation& invocation) {
   if (invocation.arguments.json) return dlq_export(invocation);
-  LetterFilter filter = filter_of(invocation.arguments);
+  Selection filter = filter_of(invocation.arguments);
   const bool is_paged = !filter.limit && !invocation.arguments.all;
   if (is_paged) filter.limit = page_size + 1;
 
@@ -118,7 +118,7 @@ ExitCode dlq_list(const Invocation& invocation) {
 }
 
 ExitCode dlq_show(const Invocation& invocation) {
-  const LetterFilter filter{.ids = invocation.arguments.filter.ids, .with_resolved = true};
+  const Selection filter{.ids = invocation.arguments.filter.ids, .with_resolved = true};
   const auto found = for_each_letter(invocation, filter, [&](const Letter& letter, const std::string& name) {
     invocation.arguments.json ? print_json(letter, name) : print(details_of(letter, name));
   });

@@ -66,7 +66,8 @@ ExitCode check(const Invocation& invocation) {
 ExitCode try_out(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   Pipeline pipeline = invocation.load().pipeline;
-  if (!arguments.input.empty()) pipeline.source = file::make_source({arguments.input, arguments.input});
+  if (!arguments.input.empty())
+    pipeline.source = file::make_source({arguments.input, arguments.input}, file::Content::json);
   const Context context{.files = &invocation.files, .limits = pipeline.limits};
   pipeline.source->open(context, {});
 

@@ -16,18 +16,23 @@ namespace {
 
 constexpr std::size_t max_file_bytes = 1 << 20;
 
+std::string read_text(const PipelineFile& file, FileSystem& files) {
+  const std::optional<FileInfo> info = files.info(file.path);
+  if (!info || info->kind != FileInfo::Kind::regular) {
+    fatal(usage_error, fmt::format("there is no pipeline file {}; `bycatch init` writes one", file.path));
+  }
+  if (info->size > max_file_bytes)
+    fatal(usage_error,
+          fmt::format("{} is over {}, too large for a pipeline file", file.path, size_text(max_file_bytes)));
+  std::string text = files.open(file.path, FileSystem::Mode::read)->read_string(0, info->size);
+  if (!is_text(text)) fatal(usage_error, fmt::format("{} is not UTF-8 text; save it as UTF-8", file.path));
+  return text;
+}
+
 class Loader {
  public:
-  Loader(const PipelineFile& file, FileSystem& files) : file_(file), files_(files) {
-    const std::optional<FileInfo> info = files.info(file.path);
-    if (!info || info->kind != FileInfo::Kind::regular) {
-      fatal(usage_error, fmt::format("there is no pipeline file {}; `bycatch init` writes one", file.path));
-    }
-    if (info->size > max_file_bytes)
-      fatal(usage_error,
-            fmt::format("{} is over {}, too large for a pipeline file", file.path, size_text(max_file_bytes)));
-    text_ = files.open(file.path, FileSystem::Mode::read)->read_string(0, info->size);
-    if (!is_text(text_)) fatal(usage_error, fmt::format("{} is not UTF-8 text; save it as UTF-8", file.path));
+  Loader(const PipelineFile& file, FileSystem& files, std::string text)
+      : file_(file), files_(files), text_(std::move(text)) {
     if (text_.starts_with("\xEF\xBB\xBF")) text_.erase(0, 3);
 
     root_ = parse_yaml(text_, problems_);
@@ -58,6 +63,13 @@ class Loader {
     check_that_output_is_not_input();
     refuse_if_wrong();
     return loaded;
+  }
+
+  void load_steps(const Registry& registry, Chain& chain) {
+    substitute_environment(root_, problems_);
+    validate(root_, {.type = Option::Type::list}, problems_);
+    for (Setting& step : root_.children) build_step(step, registry, chain);
+    refuse_if_wrong();
   }
 
   std::string find_state_dir() {
@@ -104,12 +116,11 @@ class Loader {
     pipeline.pause_was_asked_for = given["pause"].is_set();
     thresholds.window = given["window"].duration().value_or(thresholds.window);
     thresholds.min_records = given["min_records"].integer().value_or(thresholds.min_records);
-    pipeline.chain.retry = retry_of(root_["retry"], {});
+    pipeline.chain.retry = retry_of(root_["retry"]).over({});
   }
 
-  static Retry retry_of(const Setting& given, const Retry& usual) {
-    return {static_cast<int>(given["attempts"].integer().value_or(usual.attempts)),
-            given["base"].duration().value_or(usual.base), given["max"].duration().value_or(usual.max)};
+  static RetryOverride retry_of(const Setting& given) {
+    return {given["attempts"].integer(), given["base"].duration(), given["max"].duration()};
   }
 
   /// The one component that a map names.
@@ -153,7 +164,7 @@ class Loader {
       return;
     }
     Step step = kind->make(setting, workshop_);
-    if (setting["retry"].is_set()) step.retry = retry_of(setting["retry"], chain.retry);
+    step.retry = retry_of(setting["retry"]);
     const Setting& name = setting["name"];
     step.name = name.is_set() ? name.text : unused_step_name(chain, kind->name());
     if (const auto problem = problem_with_step_name(chain, step.name)) problems_.add(name.place, *problem);
@@ -183,9 +194,16 @@ class Loader {
 }  // namespace
 
 Loaded load(const PipelineFile& file, const Registry& registry, FileSystem& files) {
-  return Loader(file, files).load(registry);
+  return Loader(file, files, read_text(file, files)).load(registry);
 }
 
-std::string state_dir_of(const PipelineFile& file, FileSystem& files) { return Loader(file, files).find_state_dir(); }
+void load_steps(const std::string& yaml, const Registry& registry, Chain& chain) {
+  FileSystem files;
+  Loader({"steps"}, files, yaml).load_steps(registry, chain);
+}
+
+std::string state_dir_of(const PipelineFile& file, FileSystem& files) {
+  return Loader(file, files, read_text(file, files)).find_state_dir();
+}
 
 }  // namespace bycatch::config

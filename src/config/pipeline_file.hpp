@@ -21,6 +21,9 @@ struct Loaded {
 /// Validates the whole file and builds its pipeline, or throws. It reads no input and writes nothing.
 Loaded load(const PipelineFile& file, const Registry& registry, FileSystem& files);
 
+/// Adds the steps of a YAML list to the chain, or throws.
+void load_steps(const std::string& yaml, const Registry& registry, Chain& chain);
+
 /// Needs only `name` and `state_dir` to be right, so that dead letters can be read while the rest is being mended.
 std::string state_dir_of(const PipelineFile& file, FileSystem& files);
 

@@ -7,7 +7,7 @@
 namespace bycatch {
 namespace {
 
-constexpr std::size_t smallest_block_bytes = 16UZ << 10;
+constexpr std::size_t smallest_block_bytes = 512;
 constexpr std::size_t largest_kept_block_bytes = 2UZ << 20;
 
 }  // namespace

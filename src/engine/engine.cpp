@@ -60,6 +60,7 @@ class Engine {
         acknowledge();
       }
     });
+    for (const auto& sink : pipeline_.sinks) sink->close();
     report_.state = *stop_;
     return std::move(report_);
   }
@@ -200,7 +201,7 @@ class Engine {
     Lock lock(mutex_);
     const Checkpoints checkpoints = std::exchange(to_acknowledge_, {});
     lock.unlock();
-    if (!checkpoints.empty()) pipeline_.source->acknowledge(checkpoints);
+    if (!checkpoints.empty() && around_.acknowledges) pipeline_.source->acknowledge(checkpoints);
   }
 
   // Writing

@@ -54,6 +54,11 @@ struct Surroundings {
   const std::atomic<bool>* drain = nullptr;
   /// Called a few times a second, from another thread.
   std::function<void(const RunProgress&)> on_progress{};
+  /// Called with each epoch once it is durable, from another thread.
+  std::function<void(const Epoch&)> on_committed{};
+  /// May use the store: called after recovery, before any record is taken.
+  std::function<void()> before_start{};
+  bool acknowledges = true;
   Duration commit_interval = std::chrono::seconds(1);
 };
 

@@ -5,7 +5,7 @@
 namespace bycatch {
 
 Protocol::Protocol(const Pipeline& pipeline, const Surroundings& surroundings)
-    : pipeline_(pipeline), context_(surroundings.context), store_(surroundings.store) {}
+    : pipeline_(pipeline), around_(surroundings), store_(surroundings.store) {}
 
 Ledger Protocol::recover() {
   for (const auto& sink : pipeline_.sinks) {
@@ -18,16 +18,18 @@ Ledger Protocol::recover() {
   last_ = snapshot.epoch;
 
   // The source goes first: when the input is missing or refused, the output is not touched.
-  if (pipeline_.source) pipeline_.source->open(context_, snapshot.checkpoints);
+  if (pipeline_.source) pipeline_.source->open(around_.context, snapshot.checkpoints);
   Epoch opening{.number = ++last_.number};
   for (std::size_t index = 0; index < pipeline_.sinks.size(); ++index) {
     const std::string& name = pipeline_.chain.outputs[index];
     const auto saved = snapshot.sink_states.find(name);
     opening.sink_states[name] = pipeline_.sinks[index]->open(
-        context_, saved != snapshot.sink_states.end() ? std::optional(saved->second) : std::nullopt);
+        around_.context, saved != snapshot.sink_states.end() ? std::optional(saved->second) : std::nullopt);
   }
   store_.commit(opening);
-  return snapshot.ledger;
+  if (!around_.before_start) return snapshot.ledger;
+  around_.before_start();
+  return store_.load().ledger;
 }
 
 void Protocol::settle_prepared_epoch(const std::string& store_id) {
@@ -64,6 +66,7 @@ void Protocol::commit(Epoch& epoch) {
     transaction_->commit({last_.store, epoch.number});
   }
   store_.commit(epoch);
+  if (around_.on_committed) around_.on_committed(epoch);
 }
 
 }  // namespace bycatch

@@ -30,7 +30,7 @@ class Protocol {
   void settle_prepared_epoch(const std::string& store_id);
 
   const Pipeline& pipeline_;
-  const Context& context_;
+  const Surroundings& around_;
   Store& store_;
   std::mutex store_mutex_;
   Transaction* transaction_ = nullptr;

@@ -8,10 +8,6 @@
 
 namespace bycatch {
 
-/// How a run stands, or how it ended.
-enum class RunState : std::uint8_t { running, finished, drained, paused, failed };
-std::string_view name_of(RunState state);
-
 /// All the work between two commits. The store takes it whole or not at all.
 struct Epoch {
   /// A pending record that ran again. If it failed again, it is also among `failures`.

@@ -36,6 +36,8 @@ Setting* Setting::find(std::string_view name) {
   return child != children.end() ? &*child : nullptr;
 }
 
+bool Setting::holds_secret() const { return is_secret || std::ranges::any_of(children, &Setting::holds_secret); }
+
 std::string Setting::shown() const {
   if (kind == Kind::list) return "a list";
   if (kind == Kind::map) return "a map";

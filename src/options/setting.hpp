@@ -32,6 +32,7 @@ struct Setting {
   std::vector<Setting> children{};
 
   bool is_set() const { return kind != Kind::absent && kind != Kind::null && !is_broken; }
+  bool holds_secret() const;
   /// An absent setting, if there is none.
   const Setting& operator[](std::string_view name) const;
   Setting* find(std::string_view name);

@@ -13,10 +13,11 @@ namespace bycatch {
 namespace {
 
 constexpr std::size_t max_message_bytes = 64UZ << 10;
+constexpr std::size_t max_copied_bytes = 1024;
 
 class SharedBytes final : public Blob {
  public:
-  explicit SharedBytes(std::string_view bytes) : bytes_(bytes) {}
+  explicit SharedBytes(std::string bytes) : bytes_(std::move(bytes)) {}
   std::uint64_t size() const override { return bytes_.size(); }
   void read(const std::function<void(std::string_view)>& take) const override { take(bytes_); }
 
@@ -38,7 +39,13 @@ detail::Failed& Blame::add(const Charge& charge, Error&& error, const Chunk& chu
   failed.stream = chunk.stream();
   failed.position = record.position;
   failed.failed_at = failed.first_seen_at = charge.now;
-  keep_bytes(record, charge.origin.child != 0, failed);
+  const bool is_consumed = !outcome.consumed_origins.empty() && outcome.consumed_origins[charge.origin.record];
+  if (is_consumed) {
+    failed.raw = moved_text;
+    failed.raw_is_exact = false;
+  } else {
+    keep_bytes(record, charge.origin.child != 0, failed);
+  }
   if (record.extras != nullptr && record.extras->envelope) failed.edit_rare().envelope = record.extras->envelope;
   if (charge.origin.child != 0) failed.edit_rare().path = path_of(charge.origin.child, outcome);
   if (earlier != nullptr) {
@@ -50,7 +57,7 @@ detail::Failed& Blame::add(const Charge& charge, Error&& error, const Chunk& chu
   }
 
   const int failures = failed.retry_count + 1;
-  if (error.category == Category::retryable && failures < charge.retry.attempts) {
+  if (error.category == Category::retryable && failures < charge.retry.attempts && !is_consumed) {
     const std::uint64_t random = hash_of(fmt::format("{} {}", record.position, failures), chain_.seed);
     failed.edit_rare().due_at = charge.now + backoff(charge.retry, failures, random);
     ++outcome.ledger.pending;
@@ -68,16 +75,23 @@ detail::Failed& Blame::add(const Charge& charge, Error&& error, const Chunk& chu
 }
 
 void Blame::keep_bytes(const Record& record, bool is_child, detail::Failed& failed) {
-  if (record.extras != nullptr && record.extras->blob) {
-    failed.edit_rare().blob = record.extras->blob;
-  } else if (is_child && record.bytes.size() > 1024) {
-    // A copy for each failed child would grow with the square of the record's size.
-    if (shared_raw_.first != &record) shared_raw_ = {&record, std::make_shared<SharedBytes>(record.bytes)};
-    failed.edit_rare().blob = shared_raw_.second;
+  if (shared_for_ == &record) {
+    failed.edit_rare() = shared_.rare();
+    failed.raw_is_exact = shared_.raw_is_exact;
   } else if (chain_.describe_origin) {
     chain_.describe_origin(record, failed);
+  } else if (record.extras != nullptr && record.extras->blob) {
+    failed.edit_rare().blob = record.extras->blob;
   } else {
     failed.raw = record.bytes;
+  }
+  // A copy for each failed child would grow with the square of the record's size.
+  if (is_child && failed.raw.size() > max_copied_bytes) {
+    detail::Failed::Rare& rare = failed.edit_rare();
+    rare.blob = std::make_shared<SharedBytes>(std::exchange(failed.raw, {}));
+    if (rare.origin_text) rare.origin_text = shorten(*rare.origin_text, max_copied_bytes);
+    shared_for_ = &record;
+    shared_ = failed;
   }
 }
 

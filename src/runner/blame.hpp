@@ -5,6 +5,8 @@
 
 namespace bycatch {
 
+inline constexpr const char* moved_text = "(moved into a step)";
+
 /// Turns an error into a pending retry or a dead letter, and books it. Not thread-safe.
 class Blame {
  public:
@@ -20,7 +22,7 @@ class Blame {
   /// Throws if the error is fatal.
   detail::Failed& add(const Charge& charge, Error&& error, const Chunk& chunk, Outcome& outcome);
   /// Forgets the last chunk.
-  void reset() { shared_raw_ = {}; }
+  void reset() { shared_for_ = nullptr; }
 
  private:
   void keep_bytes(const Record& record, bool is_child, detail::Failed& failed);
@@ -28,7 +30,8 @@ class Blame {
 
   const Chain& chain_;
   Causes causes_;
-  std::pair<const Record*, std::shared_ptr<const Blob>> shared_raw_;
+  const Record* shared_for_ = nullptr;
+  detail::Failed shared_;  ///< Holds the bytes that the failed children of that record share.
 };
 
 /// In a failure's path, the index of the child that `step` made.

@@ -16,8 +16,13 @@ struct Chain {
   Retry retry{};
   /// Seeds the jitter of retries.
   std::uint64_t seed = 0;
-  /// Called while an exception is being handled. Where it gives a category, that replaces the usual one.
-  std::function<std::optional<Category>()> categorize{};
+  /// The user's own categories. The first that matches an error's type, or an exception, replaces the usual one.
+  struct Rule {
+    std::string type;
+    bool (*matches_current_exception)();
+    Category category;
+  };
+  std::vector<Rule> rules{};
   /// Fills in `raw` and the origin's text, for a source whose records are values and have no bytes.
   std::function<void(const Record&, detail::Failed&)> describe_origin{};
 };
@@ -47,6 +52,8 @@ struct Outcome {
   Ledger ledger;
   std::vector<Output> outputs;
   std::vector<detail::Failed> failures;
+  /// By record, if any: a step has moved from the only copy, so it can be neither shown nor tried again.
+  std::vector<bool> consumed_origins;
   std::vector<Child> children;         ///< `Item::child` indexes this; the first entry is unused.
   std::vector<std::int64_t> counters;  ///< Those of all steps, in order.
 };

@@ -18,25 +18,7 @@ bool is_any_of(const std::exception& exception) {
   return (... || (dynamic_cast<const Types*>(&exception) != nullptr));
 }
 
-Category category_of(std::error_code code) {
-  using enum std::errc;
-  const auto among = [&](std::initializer_list<std::errc> codes) {
-    return std::ranges::any_of(codes, [&](std::errc other) { return code == other; });
-  };
-  if (among({timed_out, interrupted, resource_unavailable_try_again, device_or_resource_busy, broken_pipe,
-             resource_deadlock_would_occur, connection_aborted, connection_refused, connection_reset, not_connected,
-             host_unreachable, network_down, network_reset, network_unreachable})) {
-    return Category::retryable;
-  }
-  if (among({not_enough_memory, no_space_on_device, too_many_files_open, too_many_files_open_in_system, io_error,
-             permission_denied, read_only_file_system})) {
-    return Category::fatal;
-  }
-  return among({invalid_argument, result_out_of_range, argument_out_of_domain}) ? Category::validation
-                                                                                : Category::poison;
-}
-
-Category category_of(const std::exception& exception) {
+Category category_of_exception(const std::exception& exception) {
   // A length read from a corrupt record is not a lack of memory.
   if (is_any_of<std::bad_array_new_length>(exception)) return Category::poison;
   if (is_any_of<std::bad_alloc>(exception)) return Category::fatal;
@@ -58,7 +40,7 @@ Error rethrow_and_describe() {
   } catch (const Exception& exception) {
     return exception.error();
   } catch (const std::exception& exception) {
-    return {category_of(exception), type(), text(exception.what())};
+    return {category_of_exception(exception), type(), text(exception.what())};
   } catch (const std::string& message) {
     return {Category::poison, "std::string", message};
   } catch (const char* message) {
@@ -71,6 +53,25 @@ Error rethrow_and_describe() {
 }  // namespace
 
 std::string (*current_throw_site)() = nullptr;
+constinit thread_local bool is_inside_steps = false;
+
+Category category_of(std::error_code code) {
+  using enum std::errc;
+  const auto among = [&](std::initializer_list<std::errc> codes) {
+    return std::ranges::any_of(codes, [&](std::errc other) { return code == other; });
+  };
+  if (among({timed_out, interrupted, resource_unavailable_try_again, device_or_resource_busy, broken_pipe,
+             resource_deadlock_would_occur, connection_aborted, connection_refused, connection_reset, not_connected,
+             host_unreachable, network_down, network_reset, network_unreachable})) {
+    return Category::retryable;
+  }
+  if (among({not_enough_memory, no_space_on_device, too_many_files_open, too_many_files_open_in_system, io_error,
+             permission_denied, read_only_file_system})) {
+    return Category::fatal;
+  }
+  return among({invalid_argument, result_out_of_range, argument_out_of_domain}) ? Category::validation
+                                                                                : Category::poison;
+}
 
 std::string demangle(const char* name) {
   const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name, nullptr, nullptr, nullptr), std::free);

@@ -2,7 +2,7 @@
 
 #include <bycatch/error.hpp>
 
-#include <typeinfo>
+#include <system_error>
 
 namespace bycatch {
 
@@ -15,6 +15,23 @@ Error current_fatal_error();
 /// Where the exception that is being handled was thrown. Set by the optional `bycatch::traces` target.
 extern std::string (*current_throw_site)();
 
+/// Tells that target which throws are worth the cost of a trace.
+extern constinit thread_local bool is_inside_steps;
+
+Category category_of(std::error_code code);
 std::string demangle(const char* name);
+
+/// Calls a formatter or a codec. A failure is recorded even if describing it fails.
+template <class Describe>
+std::string safely(const Describe& describe, const void* value, bool* succeeded = nullptr) {
+  try {
+    return describe(value);
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (...) {
+    if (succeeded != nullptr) *succeeded = false;
+    return "(could not be formatted: " + current_error().type + ")";
+  }
+}
 
 }  // namespace bycatch

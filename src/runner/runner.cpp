@@ -22,17 +22,17 @@ void destroy(const ValueType& type, void* value) {
   if (type.destroy != nullptr) type.destroy(value);
 }
 
-/// A failure is recorded even if describing it fails.
-template <class Describe>
-std::string safely(const Describe& describe, const void* value) {
-  try {
-    return describe(value);
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (...) {
-    return "(could not be formatted: " + current_error().type + ")";
-  }
-}
+/// Sets `is_inside_steps` for a while. A step may itself run a pipeline.
+class InsideSteps {
+ public:
+  InsideSteps() = default;
+  InsideSteps(const InsideSteps&) = delete;
+  InsideSteps& operator=(const InsideSteps&) = delete;
+  ~InsideSteps() { is_inside_steps = before_; }
+
+ private:
+  bool before_ = std::exchange(is_inside_steps, true);
+};
 
 }  // namespace
 
@@ -69,6 +69,7 @@ void Runner::run(const Chunk& chunk, Outcome& outcome) {
   outcome.ledger = {};
   outcome.failures.clear();
   outcome.children.resize(1);
+  outcome.consumed_origins.clear();
   outcome.counters.clear();
   for (const Step& step : chain_.steps) outcome.counters.insert(outcome.counters.end(), step.counters.size(), 0);
   for (Outcome::Output& output : outcome.outputs) {
@@ -78,6 +79,7 @@ void Runner::run(const Chunk& chunk, Outcome& outcome) {
 
   const std::size_t total = chunk.records().size();
   if (total == 0) return;
+  const InsideSteps inside;
   const std::size_t per_batch = std::clamp(batch_bytes * total / (chunk.bytes() + 1), 1UZ, batch_records);
   for (const auto& worker : workers_) worker->start_bundle();
   for (std::size_t first = 0; first < total; first += per_batch) run_batch(first, std::min(per_batch, total - first));
@@ -115,7 +117,7 @@ void Runner::run_batch(std::size_t first, std::size_t count) {
 
   for (; step_ < workers_.size(); ++step_) {
     run_step();
-    counters_ += step()->counters.size();
+    counters_ += step().counters.size();
   }
   write_survivors();
   arena_.reset();
@@ -128,7 +130,7 @@ void Runner::run_batch(std::size_t first, std::size_t count) {
 }
 
 void Runner::run_step() {
-  if (step()->output != nullptr) output_ = step()->output;
+  if (step().output != nullptr) output_ = step().output;
   cursor_ = items_.data();
   end_ = cursor_ + items_.size();
   passed_ = 0;
@@ -138,7 +140,7 @@ void Runner::run_step() {
       break;
     } catch (...) {
       if (cursor_ == end_ || cursor_->verdict != Verdict::none) throw;
-      fail(*cursor_, classify_current_exception());
+      reject(*cursor_, classify_current_exception());
       ++cursor_;
     }
   }
@@ -155,7 +157,7 @@ void Runner::gather_survivors() {
     return;
   }
   if (std::ranges::find(items_, Verdict::none, &Item::verdict) != items_.end()) {
-    fatal("internal", fmt::format("step `{}` gave a record no verdict; this is a bug in that step", step()->name));
+    fatal("internal", fmt::format("step `{}` gave a record no verdict; this is a bug in that step", step().name));
   }
   const auto parent = &std::pair<const Item*, Item>::first;
   if (!std::ranges::is_sorted(children_, {}, parent)) std::ranges::stable_sort(children_, {}, parent);
@@ -176,54 +178,84 @@ void Runner::write_survivors() {
   items_.clear();
 }
 
-void Runner::deliver(Item& item, const ValueType& type, std::size_t output) {
+inline void Runner::deliver(Item& item, const ValueType& type, std::size_t output) {
   Outcome::Output& to = outcome_->outputs[output];
-  try {
-    if (Result<> added = to.rows->add(item.value, type, item.owned); added) [[likely]] {
-      to.origins.push_back({item.record, item.child});
-      ++outcome_->ledger.written;
-    } else {
-      throw Exception(std::move(added.error()));
-    }
-  } catch (...) {
-    blame(item, chain_.outputs[output], type, classify_current_exception());
+  if (Result<> added = add_row(*to.rows, item, type); added) [[likely]] {
+    to.origins.push_back({item.record, item.child});
+    ++outcome_->ledger.written;
+  } else {
+    blame(item, nullptr, chain_.outputs[output], type, std::move(added.error()));
   }
   if (item.owned) destroy(type, item.value);
   item.verdict = Verdict::gone;
 }
 
+inline Result<> Runner::add_row(Rows& rows, const Item& item, const ValueType& type) const {
+  try {
+    return rows.add(item.value, type, item.owned);
+  } catch (...) {
+    return std::unexpected(classify_current_exception());
+  }
+}
+
 Error Runner::classify_current_exception() const {
   Error error = current_error();
-  if (chain_.categorize) error.category = chain_.categorize().value_or(error.category);
+  const auto rule =
+      std::ranges::find_if(chain_.rules, [](const Chain::Rule& each) { return each.matches_current_exception(); });
+  // Running out of memory is never a record's fault, whatever a broad rule says.
+  if (rule != chain_.rules.end() && error.category != Category::fatal) error.category = rule->category;
   return error;
 }
 
 void Runner::fail(Item& item, Error&& error) {
+  const auto rule = std::ranges::find(chain_.rules, error.type, &Chain::Rule::type);
+  if (rule != chain_.rules.end()) error.category = rule->category;
+  reject(item, std::move(error));
+}
+
+void Runner::reject(Item& item, Error&& error) {
   destroy_emitted();
-  blame(item, step()->name, *input_, std::move(error));
+  blame(item, &step(), step().name, *input_, std::move(error));
   release(item);
   item.verdict = Verdict::gone;
 }
 
-void Runner::blame(const Item& item, std::string_view step_name, const ValueType& type, Error&& error) {
-  const bool in_step = step() != nullptr && step()->name.data() == step_name.data();
-  const Retry& retry = in_step && step()->retry ? *step()->retry : chain_.retry;
+void Runner::blame(const Item& item, const Step* step, std::string_view name, const ValueType& type, Error&& error) {
+  const Retry retry = step != nullptr ? step->retry.over(chain_.retry) : chain_.retry;
   detail::Failed& failed =
-      blame_.add({step_name, retry, {item.record, item.child}, now_}, std::move(error), *chunk_, *outcome_);
-
+      blame_.add({name, retry, {item.record, item.child}, now_}, std::move(error), *chunk_, *outcome_);
   if (item.consumed) {
-    failed.element = "(moved into the step)";
+    failed.element = moved_text;
+    failed.element_is_exact = false;
     return;
   }
-  const bool has_formatter = in_step && step()->describe_input;
-  if (!has_formatter && (type.describe == nullptr || !item.owned)) return;
-  std::string text = has_formatter ? safely(step()->describe_input, item.value) : safely(type.describe, item.value);
-  if (type.encode != nullptr) {
-    const bool text_is_exact = !has_formatter && type.encode == type.describe;
-    if (!text_is_exact) failed.edit_rare().element_bytes = safely(type.encode, item.value);
+  // A value that is not owned is the record as it came, which the failure has already.
+  if (type.describe == nullptr || !item.owned) return;
+  const bool has_formatter = step != nullptr && step->describe_input;
+  bool is_exact = !has_formatter && type.encode == type.describe;
+  std::string text =
+      has_formatter ? safely(step->describe_input, item.value) : safely(type.describe, item.value, &is_exact);
+  if (is_exact && text == records_[item.record].bytes && !chain_.describe_origin) return;
+  failed.element = std::move(text);
+  failed.element_is_exact = is_exact;
+  if (bool is_encoded = !is_exact && type.encode != nullptr; is_encoded) {
+    std::string bytes = safely(type.encode, item.value, &is_encoded);
+    if (is_encoded) failed.edit_rare().element_bytes = std::move(bytes);
   }
-  if (text == failed.rare().origin_text.value_or("") && !text.empty()) return;
-  if (text != records_[item.record].bytes || text.empty()) failed.element = std::move(text);
+}
+
+void Runner::consume(Item& item) {
+  item.consumed = true;
+  if (item.owned) return;
+  outcome_->consumed_origins.resize(chunk_->records().size());
+  outcome_->consumed_origins[item.record] = true;
+}
+
+std::size_t Runner::output_named(std::string_view name) const {
+  const auto found = std::ranges::find(chain_.outputs, name);
+  if (found == chain_.outputs.end())
+    fatal(usage_error, fmt::format("the tag `{}` is not declared; add .tag(...) to the composer", name));
+  return found - chain_.outputs.begin();
 }
 
 void Runner::emit(void* value, const ValueType& type, std::optional<std::size_t> output) {
@@ -233,7 +265,7 @@ void Runner::emit(void* value, const ValueType& type, std::optional<std::size_t>
 void Runner::split(Item& item) {
   // A retry or a replay stands for one child. Its siblings have their own verdicts.
   const detail::Failed* const earlier = earlier_failure_of(item);
-  const auto only = earlier != nullptr ? child_index(earlier->rare().path, step()->name) : std::nullopt;
+  const auto only = earlier != nullptr ? child_index(earlier->rare().path, step().name) : std::nullopt;
   if (only && *only >= emitted_.size()) {
     fail(item, {Category::poison, "missing_child", fmt::format("the step no longer gives a child {}", *only)});
     return;

@@ -36,15 +36,20 @@ class Runner final : private Batch {
   void deliver(Item& item, const ValueType& type, std::size_t output);
   void destroy_items();
   void destroy_emitted();
-  void blame(const Item& item, std::string_view step, const ValueType& type, Error&& error);
+  Result<> add_row(Rows& rows, const Item& item, const ValueType& type) const;
+  void reject(Item& item, Error&& error);
+  /// `step` is null for a sink.
+  void blame(const Item& item, const Step* step, std::string_view name, const ValueType& type, Error&& error);
   Error classify_current_exception() const;
-  const Step* step() const { return step_ < chain_.steps.size() ? &chain_.steps[step_] : nullptr; }
+  const Step& step() const { return chain_.steps[step_]; }
   const detail::Failed* earlier_failure_of(const Item& item) const;
 
   void fail(Item& item, Error&& error) override;
   void emit(void* value, const ValueType& type, std::optional<std::size_t> output) override;
   void split(Item& item) override;
   void route(Item& item, std::size_t output) override;
+  std::size_t output_named(std::string_view name) const override;
+  void consume(Item& item) override;
   const Stream& stream() const override { return *chunk_->stream(); }
   int attempt_of(const Item& item) const override;
 

@@ -4,6 +4,7 @@
 
 #include <bycatch/detail/failed.hpp>
 #include <bycatch/ledger.hpp>
+#include <bycatch/selection.hpp>
 
 namespace bycatch {
 
@@ -13,17 +14,6 @@ struct Letter {
   detail::Failed failed;
   std::optional<Time> resolved_at{};
   std::optional<std::string> resolution{};
-};
-
-/// Which dead letters. All its parts must hold.
-struct LetterFilter {
-  std::vector<std::int64_t> ids{};
-  std::optional<std::string> group{};  ///< A fingerprint, or its beginning.
-  std::optional<std::string> step{};
-  std::optional<std::string> category{};
-  std::optional<Time> since{};
-  bool with_resolved = false;
-  std::optional<std::int64_t> limit{};
 };
 
 /// Whether all of a blob is text, and so can be shown as it is.

@@ -38,6 +38,9 @@ struct Failed {
   std::optional<std::string> element;  ///< What the step received, as text, where that differs from the origin.
   std::int64_t position = 0;
   int retry_count = 0;
+  // False where a value has no bytes, and its text stands in for them.
+  bool raw_is_exact = true;
+  bool element_is_exact = true;
   Time first_seen_at{};
   Time failed_at{};
 
@@ -45,8 +48,10 @@ struct Failed {
     static const Rare none;
     return rare_ ? *rare_ : none;
   }
-  /// Only while the failure is being built: copies share this part.
-  Rare& edit_rare() { return *(rare_ ? rare_ : rare_ = std::make_shared<Rare>()); }
+  Rare& edit_rare() {
+    if (rare_.use_count() != 1) rare_ = std::make_shared<Rare>(rare());
+    return *rare_;
+  }
 
  private:
   std::shared_ptr<Rare> rare_;

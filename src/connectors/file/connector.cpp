@@ -20,17 +20,21 @@ bool is_stream(const Path& path) {
 
 Path path_of(const Setting& setting, Workshop& workshop) {
   if (setting.is_set() && setting.text.empty()) workshop.problems.add(setting.place, "`path` is empty");
-  return {std::filesystem::path(setting.text).lexically_normal(), workshop.resolve(setting.text)};
+  return Path::of(setting.text, workshop.resolve(setting.text));
 }
 
 }  // namespace
 
-std::shared_ptr<Source> make_source(Path path) {
-  if (is_stream(path)) return std::make_shared<StreamSource>(std::move(path));
-  return std::make_shared<FileSource>(std::move(path));
+Path Path::of(const std::string& given, std::string resolved) {
+  return {std::filesystem::path(given).lexically_normal(), std::move(resolved)};
 }
 
-std::shared_ptr<Sink> make_sink(Path path, Mode mode) {
+std::shared_ptr<Source> make_source(Path path, Content content) {
+  if (is_stream(path)) return std::make_shared<StreamSource>(std::move(path), content);
+  return std::make_shared<FileSource>(std::move(path), content);
+}
+
+std::shared_ptr<Sink> make_sink(Path path, FileMode mode) {
   if (is_stream(path)) return std::make_shared<StreamSink>(std::move(path));
   return std::make_shared<FileSink>(std::move(path), mode);
 }
@@ -46,7 +50,7 @@ SourceComponent source_component() {
                               .choices = {"json"}}},
                     .shorthand = "path"};
   return {{file}, [](const Setting& settings, Workshop& workshop) {
-            return make_source(path_of(settings["file"]["path"], workshop));
+            return make_source(path_of(settings["file"]["path"], workshop), Content::json);
           }};
 }
 
@@ -62,8 +66,9 @@ SinkComponent sink_component() {
                     .shorthand = "path"};
   return {{file}, [](const Setting& settings, Workshop& workshop) {
             const std::string& mode = settings["file"]["mode"].text;
-            return make_sink(path_of(settings["file"]["path"], workshop),
-                             mode == "append" ? Mode::append : (mode == "overwrite" ? Mode::overwrite : Mode::refuse));
+            return make_sink(
+                path_of(settings["file"]["path"], workshop),
+                mode == "append" ? FileMode::append : (mode == "overwrite" ? FileMode::overwrite : FileMode::refuse));
           }};
 }
 

@@ -19,6 +19,7 @@ class Lines final : public Rows {
     if (&type == &json::value_type) [[likely]] {
       json::write(*static_cast<const json::Value*>(value), text_);
     } else {
+      if (type.encode == nullptr) fatal(usage_error, "a file takes only values that have a bycatch::Codec");
       const std::string line = type.encode(value);
       if (line.contains('\n'))
         return invalid("the output holds a line end, so it would become two records", "line_end");
@@ -74,7 +75,6 @@ bool OutputState::matches(File& file) const {
 
 std::string FileSink::open(const Context& context, const std::optional<std::string>& state) {
   context_ = &context;
-  file_.reset();
   std::optional<OutputState> saved = OutputState::parse(state.value_or(""));
   if (saved && saved->dirty) cut_back(*saved, path_of(*saved));
 
@@ -140,7 +140,7 @@ void FileSink::cut_back(const OutputState& saved, const std::string& path) const
 
 /// Takes over a file whose content is not what this pipeline left.
 void FileSink::adopt(bool had_committed_lines) {
-  if (mode_ == Mode::append) {
+  if (mode_ == FileMode::append) {
     end_last_line(*file_);
     state_.start = file_->info().size;
   } else if (had_committed_lines) {
@@ -149,7 +149,7 @@ void FileSink::adopt(bool had_committed_lines) {
                                         "  to add to it as it is, set `mode: append` on the sink\n"
                                         "  to begin a new file, move it away",
                                         path_.resolved));
-  } else if (mode_ == Mode::overwrite) {
+  } else if (mode_ == FileMode::overwrite) {
     file_->truncate(0);
   } else {
     fatal("output_exists", fmt::format("{} exists, and this pipeline did not write it\n"

@@ -24,16 +24,15 @@ struct OutputState {
 /// Writes a line for each record, exactly once: after a crash, the file is cut back to its committed length.
 class FileSink final : public Sink {
  public:
-  FileSink(Path path, Mode mode) : path_(std::move(path)), mode_(mode) {}
+  FileSink(Path path, FileMode mode) : path_(std::move(path)), mode_(mode) {}
 
   std::string open(const Context& context, const std::optional<std::string>& state) override;
   std::unique_ptr<Rows> make_rows() const override;
   void write(Rows& rows, std::vector<Rejection>& rejections) override;
   std::string seal(bool last) override;
   void sync() override;
+  void close() noexcept override { file_.reset(); }
   std::optional<Removal> plan_removal(const Context& context, const std::string& state) override;
-
-  const Path& path() const { return path_; }
 
  private:
   std::string absolute_path() const;
@@ -44,7 +43,7 @@ class FileSink final : public Sink {
   void adopt(bool had_committed_lines);
 
   Path path_;
-  Mode mode_;
+  FileMode mode_;
   const Context* context_ = nullptr;
   std::unique_ptr<File> file_;
   OutputState state_;
@@ -61,6 +60,7 @@ class StreamSink final : public Sink {
   void write(Rows& rows, std::vector<Rejection>& rejections) override;
   std::string seal(bool /*last*/) override { return state_; }
   void sync() override;
+  void close() noexcept override { file_.reset(); }
   bool writes_standard_output() const override { return path_.resolved == "-" || path_.resolved == "/dev/stdout"; }
 
  private:

@@ -16,8 +16,8 @@ std::string stamp_of(const FileInfo& info) {
 
 }  // namespace
 
-FileSource::FileSource(Path path)
-    : path_(std::move(path)), stream_(std::make_shared<Stream>(Stream{path_.given, path_.given})) {}
+FileSource::FileSource(Path path, Content content)
+    : path_(std::move(path)), content_(content), stream_(std::make_shared<Stream>(Stream{path_.given, path_.given})) {}
 
 void FileSource::open(const Context& context, const Checkpoints& checkpoints) {
   const std::optional<FileInfo> found = context.files->info(path_.resolved);
@@ -49,7 +49,7 @@ void FileSource::open(const Context& context, const Checkpoints& checkpoints) {
     next_byte_ += count;
     return count;
   };
-  reader_.emplace(input, path_.resolved, context, offset, std::move(hash));
+  reader_.emplace(input, path_.resolved, content_, context, offset, std::move(hash));
 }
 
 RunningHash FileSource::read_again(Offset offset, const std::string& expected_hash) {

@@ -9,18 +9,17 @@ namespace bycatch::file {
 /// content, and the file may be moved, copied or appended to.
 class FileSource final : public Source {
  public:
-  explicit FileSource(Path path);
+  FileSource(Path path, Content content);
 
   void open(const Context& context, const Checkpoints& checkpoints) override;
   Status read(Chunk& chunk) override;
   Progress progress() const override;
 
-  const Path& path() const { return path_; }
-
  private:
   RunningHash read_again(Offset offset, const std::string& expected_hash);
 
   Path path_;
+  Content content_;
   std::shared_ptr<const Stream> stream_;
   std::unique_ptr<File> file_;
   std::optional<LineReader> reader_;  ///< None if nothing is new.

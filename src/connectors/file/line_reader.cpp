@@ -30,13 +30,14 @@ class FileBlob final : public Blob {
 
 }  // namespace
 
-LineReader::LineReader(Input input, std::string name, const Context& context, Offset start, RunningHash hash)
+LineReader::LineReader(Input input, std::string name, Content content, const Context& context, Offset start,
+                       RunningHash hash)
     : input_(std::move(input)),
       name_(std::move(name)),
       context_(context),
       offset_(start),
       hash_(std::move(hash)),
-      beginning_is_checked_(start.bytes > 0) {}
+      beginning_is_checked_(start.bytes > 0 || content == Content::any) {}
 
 Source::Status LineReader::read(Chunk& chunk) {
   for (;;) {
@@ -90,7 +91,7 @@ bool LineReader::take_lines(Chunk& chunk) {
     if (line.ends_with('\r')) line.remove_suffix(1);
     if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
     if (line.size() > context_.limits.record_bytes) {
-      chunk.add(line, number, RecordExtras{.defect = too_large(line.size())});
+      chunk.reject(line, number, too_large(line.size()));
     } else if (!trim(line).empty()) {
       chunk.add_view({copy + (line.data() - text.data()), line.size()}, number);
     }

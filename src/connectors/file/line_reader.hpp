@@ -1,5 +1,6 @@
 #pragma once
 
+#include "connectors/file/connector.hpp"
 #include "core/buffer.hpp"
 #include "core/hash.hpp"
 #include "io/file_system.hpp"
@@ -22,7 +23,8 @@ class LineReader {
   using Input = std::function<std::optional<std::size_t>(char* into, std::size_t bytes)>;
 
   /// `input` continues at `start`. `name` is for messages.
-  LineReader(Input input, std::string name, const Context& context, Offset start = {}, RunningHash hash = {});
+  LineReader(Input input, std::string name, Content content, const Context& context, Offset start = {},
+             RunningHash hash = {});
 
   Source::Status read(Chunk& chunk);
 

@@ -23,6 +23,8 @@ Offset offset_of(const std::string& checkpoint) {
 
 void StreamSource::open(const Context& context, const Checkpoints& checkpoints) {
   context_ = &context;
+  spools_.clear();
+  current_ = 0;
   std::int64_t last = 0;
   for (const auto& [partition, checkpoint] : checkpoints) {
     if (!partition.starts_with(partition_prefix)) continue;
@@ -48,7 +50,8 @@ void StreamSource::open(const Context& context, const Checkpoints& checkpoints) 
     if (copy) copy->write({into, count});
     return count;
   };
-  spool.reader = std::make_unique<LineReader>(take, path_.given == "-" ? "standard input" : path_.resolved, context);
+  spool.reader =
+      std::make_unique<LineReader>(take, path_.given == "-" ? "standard input" : path_.resolved, content_, context);
 }
 
 StreamSource::Spool& StreamSource::add_spool(std::int64_t number) {
@@ -72,7 +75,7 @@ void StreamSource::resume_spool(std::int64_t number, const Checkpoints& checkpoi
     at += count;
     return count;
   };
-  spool.reader = std::make_unique<LineReader>(take, "the input of an earlier run", *context_, offset);
+  spool.reader = std::make_unique<LineReader>(take, "the input of an earlier run", content_, *context_, offset);
 }
 
 Source::Status StreamSource::read(Chunk& chunk) {

@@ -9,7 +9,7 @@ namespace bycatch::file {
 /// the state folder. Each run has its own spool, and begins with what earlier runs left in theirs.
 class StreamSource final : public Source {
  public:
-  explicit StreamSource(Path path) : path_(std::move(path)) {}
+  StreamSource(Path path, Content content) : path_(std::move(path)), content_(content) {}
 
   void open(const Context& context, const Checkpoints& checkpoints) override;
   Status read(Chunk& chunk) override;
@@ -29,6 +29,7 @@ class StreamSource final : public Source {
   void resume_spool(std::int64_t number, const Checkpoints& checkpoints);
 
   Path path_;
+  Content content_;
   const Context* context_ = nullptr;
   std::vector<Spool> spools_;  ///< The last is this run's.
   std::size_t current_ = 0;

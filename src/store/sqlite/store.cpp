@@ -24,7 +24,7 @@ detail::Failed read_waiting(FailureReader& reader, const Query& row) {
 }
 
 /// For `dead_letters`. It takes the parameters of `bind_filter`.
-std::string condition_of(const LetterFilter& filter) {
+std::string condition_of(const Selection& filter) {
   return fmt::format(
       "{} (?1 OR resolved_at IS NULL) AND (?2 IS NULL OR failed_at >= ?2) AND (coalesce(?3, ?4, ?5) IS NULL OR "
       "+cause_id IN ("
@@ -33,7 +33,7 @@ std::string condition_of(const LetterFilter& filter) {
       filter.ids.empty() ? "" : fmt::format("id IN ({}) AND", fmt::join(filter.ids, ",")));
 }
 
-Query& bind_filter(Query& query, const LetterFilter& filter) {
+Query& bind_filter(Query& query, const Selection& filter) {
   return query.bind(std::int64_t{filter.with_resolved ? 1 : 0}, filter.since, filter.group, filter.step,
                     filter.category, filter.limit.value_or(-1));
 }
@@ -227,7 +227,7 @@ Status SqliteStore::status(std::int64_t max_groups) {
   return status;
 }
 
-void SqliteStore::for_each_letter(const LetterFilter& filter, const std::function<void(const Letter&)>& take) {
+void SqliteStore::for_each_letter(const Selection& filter, const std::function<void(const Letter&)>& take) {
   FailureReader reader(database_);
   Query row = database_.query(
       fmt::format("SELECT {}, id, resolved_at, resolution FROM dead_letters WHERE {} ORDER BY id LIMIT ?6",
@@ -239,7 +239,7 @@ void SqliteStore::for_each_letter(const LetterFilter& filter, const std::functio
   }
 }
 
-std::int64_t SqliteStore::requeue(const LetterFilter& filter, std::size_t max_bytes) {
+std::int64_t SqliteStore::requeue(const Selection& filter, std::size_t max_bytes) {
   std::int64_t moved = 0;
   database_.write([&] {
     const std::int64_t last_id = database_.integer("SELECT max(id) FROM pending").value_or(0);

@@ -36,10 +36,10 @@ class SqliteStore final : public Store {
 
   Status status(std::int64_t max_groups);
   /// In the order of their ids.
-  void for_each_letter(const LetterFilter& filter, const std::function<void(const Letter&)>& take);
+  void for_each_letter(const Selection& filter, const std::function<void(const Letter&)>& take);
   /// Makes open letters pending, so that the next run replays them. Those over `max_bytes` stay. Returns how many
   /// moved.
-  std::int64_t requeue(const LetterFilter& filter, std::size_t max_bytes);
+  std::int64_t requeue(const Selection& filter, std::size_t max_bytes);
 
  private:
   explicit SqliteStore(const std::string& path);

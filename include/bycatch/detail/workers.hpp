@@ -1,0 +1,253 @@
+#pragma once
+
+// The loops that call users' functions. They are templates so that those calls are inlined; all else is in the runner.
+
+#include <bycatch/detail/plan.hpp>
+
+#include <system_error>
+
+namespace bycatch {
+
+/// Takes the outputs of one call of an `apply` step. They count only if the call returns without an error.
+template <class T>
+class Emitter {
+ public:
+  explicit Emitter(Batch& batch) : batch_(batch) {}
+
+  void emit(T value) { add(std::move(value), std::nullopt); }
+  /// To an output that the composer declares with `tag`. It goes through no later step.
+  template <class U>
+  void emit(const Tag<U>& tag, std::type_identity_t<U> value) {
+    add(std::move(value), batch_.output_named(tag.name));
+  }
+
+ private:
+  template <class U>
+  void add(U value, std::optional<std::size_t> output) {
+    batch_.emit(batch_.make<U>([&] { return std::move(value); }), detail::value_type<U>, output);
+  }
+
+  Batch& batch_;
+};
+
+namespace detail {
+
+/// How a function takes its input: as `const T&` where it can, so that a failure can still show the input.
+template <class F, class T, class... Rest>
+consteval auto argument_type() {
+  if constexpr (std::invocable<F&, const T&, Rest...>) {
+    return std::type_identity<const T&>();
+  } else if constexpr (std::invocable<F&, T&&, Rest...>) {
+    return std::type_identity<T&&>();
+  } else {
+    return std::type_identity<T&>();
+  }
+}
+template <class F, class T, class... Rest>
+using Argument = typename decltype(argument_type<F, T, Rest...>())::type;
+
+template <class F, class T, class... Rest>
+concept Takes = std::invocable<F&, Argument<F, T, Rest...>, Rest...>;
+
+template <class R>
+struct Unwrapped : std::false_type {
+  using type = R;
+};
+template <class U, class E>
+struct Unwrapped<std::expected<U, E>> : std::true_type {
+  using type = U;
+};
+
+template <class F, class T, class... Rest>
+using Returned = std::remove_cvref_t<std::invoke_result_t<F&, Argument<F, T, Rest...>, Rest...>>;
+/// What a function gives when it succeeds.
+template <class F, class T>
+using Output = typename Unwrapped<Returned<F, T>>::type;
+
+template <class R>
+using ElementOf = std::iter_value_t<decltype(std::begin(std::declval<R&>()))>;
+
+template <class T>
+inline constexpr bool is_view = std::same_as<T, std::string_view>;
+template <class T, std::size_t Extent>
+inline constexpr bool is_view<std::span<T, Extent>> = true;
+
+Error error_of_code(const std::error_code& code);
+
+template <class E>
+Error to_error(E&& error) {
+  using Plain = std::remove_cvref_t<E>;
+  if constexpr (std::same_as<Plain, Error>) {
+    return std::forward<E>(error);
+  } else if constexpr (std::same_as<Plain, std::errc>) {
+    return error_of_code(std::make_error_code(error));
+  } else if constexpr (std::convertible_to<Plain, std::error_code>) {
+    return error_of_code(error);
+  } else if constexpr (std::convertible_to<Plain, std::string_view>) {
+    return {Category::validation, "invalid", std::string(std::forward<E>(error))};
+  } else {
+    static const std::string type = type_name(typeid(Plain));
+    if constexpr (requires { error.what(); }) {
+      return {Category::validation, type, error.what()};
+    } else {
+      return {Category::validation, type, describe<Plain>(&error)};
+    }
+  }
+}
+
+/// Calls `function` on the item, and then `succeed` with what it gave, unless that is an error.
+template <class T, class F, class Succeed, class... Rest>
+void attempt(Batch& batch, Item& item, F& function, Succeed succeed, Rest&... rest) {
+  using Arg = Argument<F, T, Rest&...>;
+  const auto call_with = [&](auto& input) {
+    using R = Returned<F, T, Rest&...>;
+    if constexpr (std::is_void_v<R>) {
+      std::invoke(function, static_cast<Arg>(input), rest...);
+      succeed();
+    } else if constexpr (!Unwrapped<R>::value) {
+      succeed(std::invoke(function, static_cast<Arg>(input), rest...));
+    } else if (R result = std::invoke(function, static_cast<Arg>(input), rest...); !result) [[unlikely]] {
+      batch.fail(item, to_error(std::move(result).error()));
+    } else if constexpr (std::is_void_v<typename R::value_type>) {
+      succeed();
+    } else {
+      succeed(*std::move(result));
+    }
+  };
+  T& input = *static_cast<T*>(item.value);
+  if constexpr (std::same_as<Arg, const T&>) {
+    call_with(input);
+  } else if constexpr (std::copy_constructible<T>) {
+    T copy = input;
+    call_with(copy);
+  } else {
+    batch.consume(item);
+    call_with(input);
+  }
+}
+
+struct Map {
+  template <class T, class F>
+  static void handle(Batch& batch, Item& item, F& function) {
+    attempt<T>(batch, item, function, [&]<class U>(U&& value) {
+      batch.replace(item, batch.make<Output<F, T>>([&]() -> Output<F, T> { return std::forward<U>(value); }));
+    });
+  }
+};
+
+struct Filter {
+  template <class T, class F>
+  static void handle(Batch& batch, Item& item, F& function) {
+    attempt<T>(batch, item, function, [&](const auto& keeps) { keeps ? batch.pass(item) : batch.filter(item); });
+  }
+};
+
+struct FlatMap {
+  template <class T, class F>
+  static void handle(Batch& batch, Item& item, F& function) {
+    attempt<T>(batch, item, function, [&]<class R>(R&& range) {
+      using U = ElementOf<Output<F, T>>;
+      // Only a container that the function built is ours to move from. A view may point into the input.
+      constexpr bool is_ours = !std::is_reference_v<R> && requires { range.clear(); };
+      Emitter<U> out(batch);
+      for (auto&& element : range) {
+        if constexpr (is_ours || !std::copy_constructible<U>) {
+          out.emit(std::move(element));
+        } else {
+          out.emit(element);
+        }
+      }
+      batch.split(item);
+    });
+  }
+};
+
+template <class U, class Class, class R, class In>
+U emitted_by(R (Class::*)(In, Emitter<U>&));
+template <class U, class Class, class R, class In>
+U emitted_by(R (Class::*)(In, Emitter<U>&) const);
+template <class Object>
+using Emitted = decltype(emitted_by(&Object::process));
+
+/// An object's `process`, as a function.
+template <class Object>
+struct Process {
+  template <class In>
+  auto operator()(In&& input, Emitter<Emitted<Object>>& out)
+      -> decltype(std::declval<Object&>().process(std::forward<In>(input), out)) {
+    return object.process(std::forward<In>(input), out);
+  }
+  Object& object;
+};
+
+struct Apply {
+  template <class T, class Object>
+  static void handle(Batch& batch, Item& item, Object& object) {
+    Emitter<Emitted<Object>> out(batch);
+    Process<Object> process{object};
+    attempt<T>(batch, item, process, [&] { batch.split(item); }, out);
+  }
+};
+
+/// Calls the hooks of the options.
+class HookedWorker : public StepWorker {
+ public:
+  explicit HookedWorker(std::shared_ptr<const StepOptions> options);
+  ~HookedWorker() override;
+  void setup() override;
+  void start_bundle() override;
+  void finish_bundle() override;
+  void teardown() override;
+
+ private:
+  std::shared_ptr<const StepOptions> options_;
+};
+
+std::shared_ptr<const StepOptions> share(StepOptions&& options);
+
+/// `Held` is `F`, or a reference to it where it cannot be copied. Hooks that are members of `F` are called too.
+template <class Kind, class T, class F, class Held>
+class Worker final : public HookedWorker {
+ public:
+  Worker(std::shared_ptr<const StepOptions> options, F& function)
+      : HookedWorker(std::move(options)), function_(function) {}
+
+  void process(Batch& batch) override {
+    batch.for_each([&](Item& item) { Kind::template handle<T, F>(batch, item, function_); });
+  }
+  void setup() override {
+    HookedWorker::setup();
+    if constexpr (requires { function_.setup(); }) function_.setup();
+  }
+  void start_bundle() override {
+    HookedWorker::start_bundle();
+    if constexpr (requires { function_.start_bundle(); }) function_.start_bundle();
+  }
+  void finish_bundle() override {
+    if constexpr (requires { function_.finish_bundle(); }) function_.finish_bundle();
+    HookedWorker::finish_bundle();
+  }
+  void teardown() override {
+    if constexpr (requires { function_.teardown(); }) function_.teardown();
+    HookedWorker::teardown();
+  }
+
+ private:
+  Held function_;
+};
+
+template <class Kind, class T, class F>
+MakeWorker worker_maker(F&& function, StepOptions&& options) {
+  if constexpr (std::copy_constructible<F>) {
+    return [function = std::forward<F>(function), shared = share(std::move(options))]() mutable {
+      return std::unique_ptr<StepWorker>(new Worker<Kind, T, F, F>(shared, function));
+    };
+  } else {
+    return [function = std::make_shared<F>(std::forward<F>(function)), shared = share(std::move(options))] {
+      return std::unique_ptr<StepWorker>(new Worker<Kind, T, F, F&>(shared, *function));
+    };
+  }
+}
+
+}  // namespace detail
+}  // namespace bycatch

@@ -1,0 +1,119 @@
+// Running a plan. Both ways use the one engine, with another store.
+
+#include "library/memory_source.hpp"
+#include "store/memory_store.hpp"
+#include "store/state_folder.hpp"
+
+#include <bycatch/error_handler.hpp>
+
+#include <cstdio>
+#include <random>
+
+namespace bycatch::detail {
+namespace {
+
+template <class Options>
+Pipeline pipeline_of(const Plan::Parts& parts, std::shared_ptr<Sink> sink, const Options& options) {
+  if (!sink) fatal(usage_error, "the sink is null");
+  for (ErrorHandler* handler : parts.handlers) handler->add({});
+  Pipeline pipeline{.source = parts.source, .chain = parts.chain, .sinks = {std::move(sink)}, .limits = options.limits};
+  pipeline.threads = parts.needs_one_thread ? 1 : options.threads;
+  Chain& chain = pipeline.chain;
+  chain.retry = options.retry;
+  chain.seed = std::random_device()();
+  for (const Plan::ErrorRule& rule : parts.rules)
+    chain.rules.push_back({type_name(*rule.type), rule.matches_current_exception, rule.category});
+  return pipeline;
+}
+
+FailureCounts failure_counts(const Chain& chain, const Report& report) {
+  FailureCounts counts(report.dead_by_step.begin(), report.dead_by_step.end());
+  for (const Step& step : chain.steps) counts.try_emplace(step.name);
+  for (const std::string& output : chain.outputs) counts.try_emplace(output);
+  return counts;
+}
+
+void report_committed(const Plan::Parts& parts, const Epoch& epoch) {
+  std::vector<Failure> failures;
+  for (const auto& list : epoch.failures) {
+    for (Failed failed : list) {
+      if (failed.rare().due_at) continue;
+      // The bytes of a record that ran again may be in the store, which a failure can outlive.
+      if (failed.rare().blob && (failed.retry_count > 0 || failed.rare().letter_id != 0)) {
+        failed.rare().blob->read([&](std::string_view piece) { failed.raw += piece; });
+        failed.edit_rare().blob.reset();
+      }
+      failures.emplace_back(std::move(failed));
+    }
+  }
+  for (ErrorHandler* handler : parts.handlers) handler->add(failures);
+}
+
+}  // namespace
+
+void Plan::collect(std::shared_ptr<Sink> sink, const CollectOptions& options, Gathered& result) const {
+  Pipeline pipeline = pipeline_of(*parts_, std::move(sink), options);
+  pipeline.thresholds = {.warn = {}, .alert = {}, .pause = {}};
+  if (!pipeline.source) pipeline.source = index_source(*parts_, pipeline.chain);
+  for (const TaggedOutput& tag : parts_->tags) {
+    Gatherer gatherer = tag.gatherer();
+    pipeline.sinks.push_back(std::move(gatherer.sink));
+    result.tagged_[tag.name] = {tag.type, std::move(gatherer.values)};
+  }
+
+  MemoryStore store([&](Failed&& failed) { result.failures.emplace_back(std::move(failed)); });
+  Clock clock;
+  FileSystem files;
+  // Nothing here is durable, so the source must not forget what it gave.
+  const Report report = run_pipeline(
+      pipeline,
+      {.store = store, .clock = clock, .context = {.files = &files, .limits = options.limits}, .acknowledges = false});
+  if (report.state == RunState::failed) throw Exception(*report.error);
+  result.ledger = report.ledger;
+  result.failures_by_step = failure_counts(pipeline.chain, report);
+  for (ErrorHandler* handler : parts_->handlers) handler->add(result.failures);
+}
+
+RunResult Plan::run(std::shared_ptr<Sink> sink, const RunOptions& options, const Selection* replay) const {
+  if (!is_pipeline_name(options.name))
+    fatal(usage_error, "a durable run needs `name`, of letters, digits, `_`, `-` and `.`");
+  Pipeline pipeline = pipeline_of(*parts_, std::move(sink), options);
+  pipeline.name = options.name;
+  pipeline.thresholds = options.thresholds.value_or(Thresholds());
+  pipeline.pause_was_asked_for = options.thresholds.has_value();
+  if (!pipeline.source) pipeline.source = encoded_source(*parts_);
+  for (const TaggedOutput& tag : parts_->tags) {
+    if (!tag.sink) fatal(usage_error, "in a durable run, the tag `" + tag.name + "` needs a sink");
+    pipeline.sinks.push_back(tag.sink);
+  }
+
+  Clock clock;
+  FileSystem files;
+  StateFolder folder(files, options.state_dir.empty() ? ".bycatch/" + options.name : options.state_dir);
+  if (replay != nullptr && !folder.has_store())
+    fatal(usage_error, "there is nothing to replay: " + folder.path() + " holds no state");
+  folder.lock();
+  const auto store = folder.open_to_write(options.name, clock);
+  Surroundings surroundings{.store = *store,
+                            .clock = clock,
+                            .context = {&files, folder.path(), options.limits, options.log},
+                            .drain = options.drain};
+  if (!options.log) {
+    surroundings.context.notify = [&](const std::string& text) {
+      std::fputs((options.name + ": " + text + "\n").c_str(), stderr);
+    };
+  }
+  if (!parts_->handlers.empty())
+    surroundings.on_committed = [&](const Epoch& epoch) { report_committed(*parts_, epoch); };
+  if (replay != nullptr) {
+    pipeline.source = nullptr;
+    surroundings.before_start = [&] { store->requeue(*replay, options.limits.record_bytes); };
+  }
+
+  const Report report = run_pipeline(pipeline, surroundings);
+  if (report.state == RunState::failed) throw Exception(*report.error);
+  if (report.state == RunState::paused) surroundings.context.notify("paused: " + report.error->message);
+  return {report.state, report.ledger, report.this_run, failure_counts(pipeline.chain, report)};
+}
+
+}  // namespace bycatch::detail

@@ -1,0 +1,119 @@
+// Stack traces for exceptions from any library. Every `throw` calls `__cxa_throw`; this definition comes before the C++
+// runtime's, notes the stack, and hands over. Addresses become names once for each distinct stack.
+
+#include "runner/exceptions.hpp"
+
+#include <backtrace.h>
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <vector>
+
+namespace bycatch {
+namespace {
+
+struct ThrowSite {
+  const void* exception = nullptr;
+  std::array<void*, 48> frames{};
+  int depth = 0;
+};
+
+// More than one, since others may be thrown and caught while the stack unwinds.
+thread_local std::array<ThrowSite, 8> recent_sites;
+thread_local std::size_t throws = 0;
+
+struct Frame {
+  std::string function;
+  std::string place;
+};
+
+/// One for each function that is inlined at the address, innermost first.
+std::vector<Frame> frames_at(void* return_address) {
+  const auto ignore = [](void*, const char*, int) {};
+  static backtrace_state* const state = backtrace_create_state(nullptr, /*threaded=*/1, ignore, nullptr);
+  const std::uintptr_t call = reinterpret_cast<std::uintptr_t>(return_address) - 1;
+  std::vector<Frame> frames;
+  const auto add_source_line = [](void* data, std::uintptr_t, const char* file, int line, const char* function) {
+    if (function != nullptr && file != nullptr)
+      static_cast<std::vector<Frame>*>(data)->push_back({function, fmt::format("{}:{}", file, line)});
+    return 0;
+  };
+  const auto add_symbol = [](void* data, std::uintptr_t, const char* symbol, std::uintptr_t, std::uintptr_t) {
+    static_cast<std::vector<Frame>*>(data)->push_back({symbol != nullptr ? symbol : "?"});
+  };
+  backtrace_pcinfo(state, call, add_source_line, ignore, &frames);
+  if (!frames.empty()) return frames;
+
+  backtrace_syminfo(state, call, add_symbol, ignore, &frames);
+  if (Dl_info module{}; !frames.empty() && ::dladdr(return_address, &module) != 0) {
+    frames[0].place =
+        fmt::format("{}+{:#x}", module.dli_fname, call - reinterpret_cast<std::uintptr_t>(module.dli_fbase));
+  }
+  return frames;
+}
+
+std::string symbolize(const std::vector<void*>& stack) {
+  std::string trace;
+  for (void* const address : stack) {
+    for (const Frame& frame : frames_at(address)) {
+      // What follows is the same for every step: the runner and its thread.
+      if (frame.function.starts_with("_ZN7bycatch6Runner")) return trace;
+      const bool is_glue = frame.function.starts_with("_ZSt13__invoke") ||
+                           frame.function.starts_with("_ZSt8__invoke") || frame.function.starts_with("_ZSt6invoke") ||
+                           frame.place.contains("/bycatch/detail/") || frame.place.contains("/bycatch/step.hpp");
+      if (!is_glue)
+        trace += fmt::format("{} at {}\n",
+                             frame.function.starts_with("_Z") ? demangle(frame.function.c_str()) : frame.function,
+                             frame.place);
+    }
+  }
+  return trace;
+}
+
+std::string trace_of_current_exception() {
+  // An exception_ptr is the address of the thrown object.
+  const std::exception_ptr current = std::current_exception();
+  const void* exception = nullptr;
+  static_assert(sizeof current == sizeof exception);
+  std::memcpy(static_cast<void*>(&exception), static_cast<const void*>(&current), sizeof exception);
+
+  for (std::size_t age = 1; age <= std::min(throws, recent_sites.size()); ++age) {
+    const ThrowSite& site = recent_sites[(throws - age) % recent_sites.size()];
+    if (site.exception != exception) continue;
+    if (site.depth < 1) break;
+    static std::mutex mutex;
+    static std::map<std::vector<void*>, std::string> known;
+    const std::scoped_lock lock(mutex);
+    if (known.size() >= 4096) known.clear();
+    const auto [entry, is_new] = known.try_emplace({site.frames.begin() + 1, site.frames.begin() + site.depth});
+    if (is_new) entry->second = symbolize(entry->first);
+    return entry->second;
+  }
+  return {};
+}
+
+[[maybe_unused]] const bool is_installed = (current_throw_site = trace_of_current_exception) != nullptr;
+
+}  // namespace
+
+// Named by its symbol, because compilers declare `__cxa_throw` in ways that disagree.
+[[noreturn]] void note_and_throw(void* exception, void* type, void (*destroy)(void*)) __asm__("__cxa_throw");
+
+void note_and_throw(void* exception, void* type, void (*destroy)(void*)) {
+  if (is_inside_steps) {
+    ThrowSite& site = recent_sites[throws++ % recent_sites.size()];
+    site.exception = exception;
+    site.depth = ::backtrace(site.frames.data(), static_cast<int>(site.frames.size()));
+  }
+  static const auto runtime_throw = reinterpret_cast<decltype(&note_and_throw)>(::dlsym(RTLD_NEXT, "__cxa_throw"));
+  runtime_throw(exception, type, destroy);
+  std::abort();
+}
+
+}  // namespace bycatch
