@@ -1,12 +1,14 @@
 # One library per folder, lowest layer first. A folder may use only what it lists here; `./dev lint` checks that.
 bycatch_folder(core bycatch_needs::cctz bycatch_needs::xxhash)
 bycatch_folder(json bycatch_core simdjson::simdjson)
+bycatch_folder(cel bycatch_core bycatch_json bycatch_needs::re2 bycatch_needs::cctz)
 bycatch_folder(io bycatch_core)
 bycatch_folder(runner bycatch_core)
 bycatch_folder(engine bycatch_core bycatch_runner Threads::Threads)
 bycatch_folder(options bycatch_core)
-bycatch_folder(steps bycatch_core bycatch_json bycatch_options bycatch_needs::cctz bycatch_needs::re2)
-bycatch_folder(connectors/file bycatch_core bycatch_io bycatch_json bycatch_options)
+bycatch_folder(steps bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_options bycatch_needs::cctz
+  bycatch_needs::re2)
+bycatch_folder(connectors/file bycatch_core bycatch_io bycatch_json bycatch_options bycatch_steps)
 bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine SQLite::SQLite3)
 bycatch_folder(triage bycatch_core bycatch_json bycatch_store)
 bycatch_folder(config bycatch_core bycatch_io bycatch_json bycatch_options bycatch_engine bycatch_steps
