@@ -1,11 +1,12 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
-#include "connectors/file/connector.hpp"
 #include "core/text.hpp"
 #include "json/value_type.hpp"
 #include "runner/runner.hpp"
 
 #include <fmt/format.h>
+
+#include <filesystem>
 
 namespace bycatch::cli {
 namespace {
@@ -65,9 +66,14 @@ ExitCode check(const Invocation& invocation) {
 
 ExitCode try_out(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
-  Pipeline pipeline = invocation.load().pipeline;
-  if (!arguments.input.empty())
-    pipeline.source = file::make_source({arguments.input, arguments.input}, file::Content::json);
+  config::PipelineFile file = arguments.file;
+  if (!arguments.input.empty()) {
+    // The other file is read in the source's own format, and is named from here, not from the pipeline file.
+    const bool is_relative = arguments.input != "-" && !arguments.input.starts_with('/') && file.path.contains('/');
+    file.overrides.push_back("source.file.path=" +
+                             (is_relative ? std::filesystem::absolute(arguments.input).string() : arguments.input));
+  }
+  const Pipeline pipeline = config::load(file, invocation.registry, invocation.files).pipeline;
   const Context context{.files = &invocation.files, .limits = pipeline.limits};
   pipeline.source->open(context, {});
 

@@ -146,7 +146,10 @@ void apply_override(Setting& root, const std::string& assignment, Problems& prob
       problems.add({}, fmt::format("no element of the list has the name or the index `{}`", printable(key)));
       return;
     }
-    if (setting->kind == Kind::scalar) {
+    if (setting->kind == Kind::scalar && key == "path") {
+      // `file: in.jsonl` is short for `file: {path: in.jsonl}`.
+      setting->text.clear();
+    } else if (setting->kind == Kind::scalar) {
       problems.add({}, fmt::format("`{}` holds a value in the file, so it has no `{}`", printable(setting->key),
                                    printable(key)));
       return;

@@ -3,7 +3,6 @@
 #include "config/document.hpp"
 #include "core/text.hpp"
 #include "io/file_system.hpp"
-#include "steps/decode.hpp"
 
 #include <fmt/format.h>
 
@@ -53,9 +52,10 @@ class Loader {
     pipeline.threads = root_["threads"].integer().value_or(0);
     read_policies(pipeline);
     workshop_.limits = pipeline.limits;
-    pipeline.source = build_connector(root_["source"], registry.sources);
+    Input input = build_connector(root_["source"], registry.sources);
+    pipeline.source = std::move(input.source);
     pipeline.chain.seed = std::random_device()();
-    pipeline.chain.steps.push_back(steps::decode_json(pipeline.limits));
+    pipeline.chain.steps.push_back(std::move(input.decoder));
     if (Setting* const steps = root_.find("steps")) {
       for (Setting& step : steps->children) build_step(step, registry, pipeline.chain);
     }

@@ -35,7 +35,12 @@ struct Component {
 };
 
 using StepComponent = Component<Step>;
-using SourceComponent = Component<std::shared_ptr<Source>>;
+/// A source, and the step that turns its records into JSON values.
+struct Input {
+  std::shared_ptr<Source> source;
+  Step decoder;
+};
+using SourceComponent = Component<Input>;
 using SinkComponent = Component<std::shared_ptr<Sink>>;
 
 }  // namespace bycatch

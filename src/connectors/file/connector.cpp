@@ -3,6 +3,7 @@
 #include "connectors/file/file_sink.hpp"
 #include "connectors/file/file_source.hpp"
 #include "connectors/file/stream_source.hpp"
+#include "steps/decode.hpp"
 
 #include <filesystem>
 
@@ -50,7 +51,8 @@ SourceComponent source_component() {
                               .choices = {"json"}}},
                     .shorthand = "path"};
   return {{file}, [](const Setting& settings, Workshop& workshop) {
-            return make_source(path_of(settings["file"]["path"], workshop), Content::json);
+            return Input{make_source(path_of(settings["file"]["path"], workshop), Content::json),
+                         steps::decode_json(workshop.limits)};
           }};
 }
 
