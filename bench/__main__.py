@@ -9,6 +9,8 @@ from pathlib import Path
 
 from bench.contest import ROOT, Job, Timing, contest
 from bench.data import Shape, write_deals
+from bench.library import library
+from bench.report import report
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,6 @@ class Bench:
         print(f"{title} ({job.source.stat().st_size / 1e6:.0f} MB): bycatch {ours}")
         for peer, theirs in timings.items():
             report(f"{peer} {theirs}; we are faster by", theirs.seconds / ours.seconds, at_least=targets.get(peer))
-
-
-def report(what: str, figure: float, at_least: float | None = None, at_most: float | None = None) -> None:
-    verdict = ""
-    if at_least is not None:
-        verdict = f"  (target: at least {at_least:g}: {'met' if figure >= at_least else 'MISSED'})"
-    if at_most is not None:
-        verdict = f"  (target: at most {at_most:g}: {'met' if figure <= at_most else 'MISSED'})"
-    print(f"    {what} {figure:.2f}{verdict}", flush=True)
 
 
 def main_job(bench: Bench) -> None:
@@ -90,6 +83,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "half-bad": half_bad,
     "scale": scale,
     "startup": startup,
+    "library": lambda bench: library(bench.tmpfs),
 }
 
 

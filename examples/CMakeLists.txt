@@ -1,0 +1,10 @@
+file(GLOB examples CONFIGURE_DEPENDS cpp/*.cpp)
+foreach(source IN LISTS examples)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE bycatch::bycatch)
+  # With debug information, stack traces have files and lines.
+  target_compile_options(example_${name} PRIVATE -O1 -g1)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
+  bycatch_warnings(example_${name})
+endforeach()

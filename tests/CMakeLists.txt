@@ -3,6 +3,7 @@ find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 get_property(folders GLOBAL PROPERTY BYCATCH_FOLDERS)
+list(REMOVE_ITEM folders bycatch_traces)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
@@ -25,4 +26,13 @@ foreach(suite IN LISTS suites)
   bycatch_warnings(${suite}_tests)
   add_dependencies(${suite}_tests bycatch_command)
   gtest_discover_tests(${suite}_tests TEST_PREFIX "${suite}." DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+endforeach()
+
+# Only this suite links as users do, with stack traces. It also runs the examples.
+target_link_libraries(library_tests PRIVATE bycatch::bycatch)
+target_compile_definitions(library_tests PRIVATE BYCATCH_COMPILER="${CMAKE_CXX_COMPILER}")
+add_dependencies(library_tests example_safe_json example_device_packets example_orders example_custom_command)
+
+foreach(way installed fetched)
+  add_test(NAME packaging.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/consume.sh ${way} ${PROJECT_BINARY_DIR})
 endforeach()
