@@ -5,15 +5,15 @@ bycatch_folder(cel bycatch_core bycatch_json bycatch_needs::re2 bycatch_needs::c
 bycatch_folder(io bycatch_core)
 bycatch_folder(runner bycatch_core)
 bycatch_folder(engine bycatch_core bycatch_runner Threads::Threads)
-bycatch_folder(options bycatch_core)
+bycatch_folder(options bycatch_core bycatch_json)
 bycatch_folder(steps bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_options bycatch_needs::cctz
   bycatch_needs::re2)
 bycatch_folder(connectors/file bycatch_core bycatch_io bycatch_json bycatch_options bycatch_steps)
 bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine SQLite::SQLite3)
 bycatch_folder(triage bycatch_core bycatch_json bycatch_store)
-bycatch_folder(config bycatch_core bycatch_io bycatch_json bycatch_options bycatch_engine bycatch_steps
+bycatch_folder(config bycatch_core bycatch_io bycatch_json bycatch_options bycatch_runner bycatch_engine bycatch_steps
   bycatch_connectors_file yaml-cpp)
-bycatch_folder(cli bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_engine bycatch_connectors_file
+bycatch_folder(cli bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_engine bycatch_steps
   bycatch_store bycatch_triage bycatch_config)
 find_package(CLI11 REQUIRED)
 target_link_libraries(bycatch_cli PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)

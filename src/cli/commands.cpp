@@ -29,13 +29,18 @@ class CommandLine {
         "Exit codes: 0 done, 1 fatal error, 2 bad usage or configuration, 3 paused, 4 dead letters (see `run "
         "--help`).");
 
-    add(app_, "init", "Write a commented starter pipeline", init)
-        .add_option("FILE", arguments_.file.path, "Where to write it (pipeline.yaml)");
+    CLI::App& starter = add(app_, "init", "Write a commented starter pipeline", init);
+    starter.add_option("FILE", arguments_.file.path, "Where to write it (pipeline.yaml)");
+    starter.add_option("--from", arguments_.input, "Propose `fields` from this sample, and read it as the source");
     add_for_pipeline(app_, "check", "Validate a pipeline file without running it", check);
 
     CLI::App& trial = add_for_pipeline(app_, "try", "Print outputs and failures; touch no state and no sink", try_out);
     trial.add_option("--input", arguments_.input, "Read this file, or - for standard input, in place of the source");
     add_limit(trial, "Stop after this many records");
+
+    add_for_pipeline(app_, "test", "Check the steps against the cases in NAME.test.yaml", test)
+        .add_option("--cases", arguments_.input, "Read the cases from this file");
+    add_eval();
 
     add_for_pipeline(app_, "run", "Run a pipeline, from where it last stopped", run)
         .footer("Exits with 4 if this run read records and all of them are dead.")
@@ -52,6 +57,10 @@ class CommandLine {
         ->required()
         ->expected(1);
 
+    add(app_, "schema", "Print the JSON Schema of a pipeline file, for editors", [](const Invocation& invocation) {
+      print(config::json_schema(invocation.registry));
+      return ok;
+    });
     add(app_, "reference", "Print every key of a pipeline file, as Markdown", [](const Invocation& invocation) {
       print("# Pipeline file reference\n\nThis page is the output of `bycatch reference`.\n" +
             config::reference(invocation.registry));
@@ -84,6 +93,20 @@ class CommandLine {
         ->allow_extra_args(false);
     app.add_flag("--json", arguments_.json, "Print JSON, one object a line");
     return app;
+  }
+
+  void add_eval() {
+    CLI::App& app = *app_.add_subcommand("eval", "Print the result of the rule EXPR as JSON");
+    app.add_option("--record", arguments_.record, "The record that the rule sees, as JSON");
+    // Taken as an extra, so that a rule may start with a minus sign.
+    app.allow_extras()->callback([this, &app] {
+      std::vector<std::string> words = app.remaining();
+      std::erase(words, "--");
+      std::erase(words, "--json");
+      if (words.size() != 1) throw CLI::ValidationError("eval takes one rule, in quotes");
+      arguments_.expression = words.front();
+      chosen_ = eval;
+    });
   }
 
   void add_limit(CLI::App& app, const char* description) {

@@ -17,6 +17,8 @@ struct Arguments {
   bool all = false;
   std::string input;
   std::string since;
+  std::string expression;
+  std::string record = "{}";
   std::int64_t limit = -1;
   Selection filter;
 };
@@ -37,6 +39,8 @@ struct Invocation {
 ExitCode init(const Invocation& invocation);
 ExitCode check(const Invocation& invocation);
 ExitCode try_out(const Invocation& invocation);
+ExitCode eval(const Invocation& invocation);
+ExitCode test(const Invocation& invocation);
 ExitCode run(const Invocation& invocation);
 ExitCode status(const Invocation& invocation);
 ExitCode reset(const Invocation& invocation);

@@ -16,7 +16,7 @@ Selection filter_of(const Arguments& arguments) {
   if (arguments.limit >= 0) filter.limit = arguments.limit;
   if (arguments.since.empty()) return filter;
   if (const auto time = parse_iso_time(arguments.since)) {
-    filter.since = Time(std::chrono::seconds(time->instant().seconds) + Duration(time->instant().nanos / 1000));
+    filter.since = time->instant().time();
   } else if (const auto span = Setting{.kind = Setting::Kind::scalar, .text = arguments.since}.duration()) {
     filter.since = Clock().now() - *span;
   } else {

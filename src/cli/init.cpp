@@ -1,5 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "config/proposal.hpp"
+#include "config/side_file.hpp"
 #include "core/text.hpp"
 
 #include <fmt/format.h>
@@ -11,32 +13,40 @@ namespace bycatch::cli {
 namespace {
 
 constexpr const char* starter = R"(# Paths are relative to this file. `bycatch reference` lists every key.
-name: "@"
+name: "{name}"
 
 source:
-  file: {path: input.jsonl}        # a JSON object on each line; `-` is standard input
+  file: {{path: {input}}}  # `-` is standard input
 
 steps:
   - name: clean
-    fields:                        # a record that does not fit becomes a dead letter
-      id: {type: string, required: true}
-      amount: {type: float, default: 0, min: 0}
-      created: {type: timestamp}
-    other_fields: keep             # or drop, or reject
+    fields:  # a record that does not fit becomes a dead letter
+{fields}    other_fields: keep  # or drop, or reject
 
 sink:
-  file: {path: "out/@.jsonl"}
+  file: {{path: "out/{name}.jsonl"}}
 
 # Checkpoints and dead letters are always on. They are kept in .bycatch/ beside this file.
 # These are the defaults:
-# thresholds: {warn: 2%, alert: 5%, pause: 10%, window: 5m, min_records: 1000}
-# limits: {record_size: 16MiB, depth: 512, memory: 256MiB}
+# thresholds: {{warn: 2%, alert: 5%, pause: 10%, window: 5m, min_records: 1000}}
+# limits: {{record_size: 16MiB, depth: 512, memory: 256MiB}}
+)";
+
+constexpr const char* starter_fields = R"(      id: {type: string, required: true}
+      amount: {type: float, default: 0, min: 0}
+      created: {type: timestamp}
 )";
 
 constexpr const char* sample_input = R"({"id": "a1", "amount": "12.50", "created": "2024-01-31 09:30:00+01:00"}
 {"id": 2}
 {"id": "a3", "amount": -5}
 )";
+
+std::string fields_from(const std::string& sample) {
+  Problems problems;
+  Workshop workshop{problems};
+  return config::propose_fields(config::open_side_file({.kind = Setting::Kind::scalar, .text = sample}, workshop), 6);
+}
 
 }  // namespace
 
@@ -49,13 +59,17 @@ ExitCode init(const Invocation& invocation) {
 
   std::string name = std::filesystem::path(path).stem();
   std::ranges::replace_if(name, [](char c) { return !is_letter(c) && !is_digit(c) && c != '-'; }, '_');
-  std::string text;
-  for (const char c : std::string_view(starter)) text += c == '@' ? name : std::string(1, c);
+  const bool has_sample = !arguments.input.empty();
+  const std::string source =
+      has_sample ? std::filesystem::proximate(arguments.input, directory_of(path)).string() : "input.jsonl";
+  const std::string text =
+      fmt::format(fmt::runtime(starter), fmt::arg("name", name), fmt::arg("input", config::yaml_scalar(source)),
+                  fmt::arg("fields", has_sample ? fields_from(arguments.input) : starter_fields));
   files.make_directory(directory_of(path), false);
   files.open(path, FileSystem::Mode::append)->write(text);
 
   const std::string input = std::filesystem::path(path).replace_filename("input.jsonl");
-  const bool has_input = files.info(input).has_value();
+  const bool has_input = has_sample || files.info(input).has_value();
   if (!has_input) files.open(input, FileSystem::Mode::append)->write(sample_input);
   print(fmt::format("Wrote {}{}\nTo see what it does: {}\n", printable(path),
                     has_input ? "" : " and a sample " + printable(input),

@@ -15,11 +15,20 @@ namespace {
 
 std::atomic<bool> drain_requested = false;
 
-/// The first signal drains. A second one kills the process, which is as safe as any crash.
+/// The first signal drains. A second one, or a drain that takes too long, ends the process, which is as safe as any
+/// crash.
 void drain_on_signals() {
+  constexpr unsigned drain_limit_seconds = 20;
+  std::signal(SIGALRM, [](int) {
+    constexpr std::string_view message =
+        "error: a read or a write is blocked, so the drain gave up; the next run continues from the last commit\n";
+    [[maybe_unused]] const auto written = ::write(STDERR_FILENO, message.data(), message.size());
+    ::_exit(fatal_error);
+  });
   struct sigaction action{};
   action.sa_handler = [](int) {
     drain_requested = true;
+    ::alarm(drain_limit_seconds);
     std::signal(SIGINT, SIG_DFL);
     std::signal(SIGTERM, SIG_DFL);
   };
@@ -43,7 +52,7 @@ void for_each_default(const Pipeline& pipeline, const Report& report, Take take)
   }
 }
 
-std::string summary_json(const Pipeline& pipeline, const Report& report) {
+std::string summary_json(const Pipeline& pipeline, const Report& report, bool has_spooled_input) {
   Buffer out;
   json::ObjectWriter object(out);
   object.text("name", pipeline.name).text("state", name_of(report.state));
@@ -54,6 +63,7 @@ std::string summary_json(const Pipeline& pipeline, const Report& report) {
     defaults.integer(step + "." + field, count);
   });
   defaults.close();
+  object.json("spooled_input", has_spooled_input ? "true" : "false");
   if (report.error) object.text("error", report.error->message);
   object.close();
   return std::string(out.view()) + "\n";
@@ -126,11 +136,12 @@ ExitCode run(const Invocation& invocation) {
   const bool never_began = report.state == RunState::failed && report.this_run == Ledger();
   if (invocation.arguments.json || !never_began) {
     const std::string summary = invocation.arguments.json
-                                    ? summary_json(pipeline, report)
+                                    ? summary_json(pipeline, report, folder.has_spooled_input())
                                     : summary_text(invocation, pipeline, report, clock.steady() - start);
     sink_has_stdout ? void(std::fputs(summary.c_str(), stderr)) : print(summary);
     flush_output();
   }
+  if (folder.has_spooled_input()) log(spool_notice);
   return exit_code_of(report, invocation.arguments.strict);
 }
 

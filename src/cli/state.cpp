@@ -24,7 +24,10 @@ ResetPlan plan_reset(const StateFolder& folder, const Pipeline& pipeline, const 
   if (folder.has_spooled_input()) plan.losses.emplace_back("input that was taken from a pipe and not yet processed");
   Snapshot snapshot;
   try {
-    if (const auto store = folder.open_to_read()) snapshot = store->load();
+    if (const auto store = folder.open_to_read()) {
+      store->check_owner(pipeline.name);
+      snapshot = store->load();
+    }
   } catch (const Exception& exception) {
     if (exception.error().type != "damaged_state") throw;
     plan.losses.emplace_back("a damaged store, with any dead letters in it");
@@ -35,7 +38,7 @@ ResetPlan plan_reset(const StateFolder& folder, const Pipeline& pipeline, const 
     if (auto removal =
             pipeline.sinks[index]->plan_removal(context, snapshot.sink_states[pipeline.chain.outputs[index]])) {
       plan.losses.push_back(removal->what);
-      plan.removals.push_back(std::move(*removal));
+      if (removal->carry_out) plan.removals.push_back(std::move(*removal));
     }
   }
   return plan;
@@ -57,6 +60,8 @@ ExitCode status(const Invocation& invocation) {
   const bool is_running = folder.is_locked_by_another();
   const auto store = folder.open_to_read();
   const sqlite::Status status = store ? store->status(6) : sqlite::Status();
+  const bool has_spooled_input = !is_running && folder.has_spooled_input();
+  if (has_spooled_input) log(spool_notice);
   std::string_view state = name_of(status.state);
   if (is_running) {
     state = "running";
@@ -69,7 +74,9 @@ ExitCode status(const Invocation& invocation) {
     json::ObjectWriter object(out);
     object.text("name", store ? std::optional(status.name) : std::nullopt).text("state", state);
     Ledger::for_each_count([&](const char* name, auto count) { object.integer(name, status.ledger.*count); });
-    object.json("this_run", ledger_json(status.this_run)).close();
+    object.json("this_run", ledger_json(status.this_run))
+        .json("spooled_input", has_spooled_input ? "true" : "false")
+        .close();
     print(std::string(out.view()) + "\n");
   } else if (state == "new") {
     print(fmt::format("This pipeline has not run yet.\nTo run it: {}\n", invocation.command_line("run")));

@@ -11,6 +11,10 @@ void print(std::string_view text);
 void flush_output();
 void print_json(const Letter& letter, std::string_view pipeline_name);
 
+inline constexpr const char* spool_notice =
+    "note: the last run on a pipe stopped before the end of its input. What it had taken is kept in the state folder, "
+    "and the next run on a pipe finishes it.";
+
 /// A message on standard error, in place of any progress line. Thread-safe.
 void log(std::string_view message);
 /// Each line, with what a terminal would obey spelled out.

@@ -2,7 +2,7 @@
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
 #include "json/value_type.hpp"
-#include "runner/runner.hpp"
+#include "runner/dry_run.hpp"
 
 #include <fmt/format.h>
 
@@ -10,17 +10,6 @@
 
 namespace bycatch::cli {
 namespace {
-
-class PrintedRows final : public Rows {
- public:
-  Result<> add(void* value, const ValueType& type, bool /*may_move*/) override {
-    lines.push_back(type.encode(value) + "\n");
-    return {};
-  }
-  void clear() override { lines.clear(); }
-
-  std::vector<std::string> lines;
-};
 
 void show_failure(const detail::Failed& failed, const Pipeline& pipeline, bool as_json) {
   if (as_json) {
@@ -33,18 +22,27 @@ void show_failure(const detail::Failed& failed, const Pipeline& pipeline, bool a
                   printable(shorten(failed.raw, 300))));
 }
 
+struct Output {
+  std::size_t sink;
+  std::string line;
+};
+
 /// Outputs and failures together, in the order of the input.
-void show(const Chunk& chunk, const Outcome& outcome, const Pipeline& pipeline, bool as_json) {
+void show(const Chunk& chunk, const Outcome& outcome, const std::vector<Output>& outputs, const Pipeline& pipeline,
+          bool as_json) {
   auto failed = outcome.failures.begin();
   const auto show_failures_before = [&](std::int64_t position) {
     for (; failed != outcome.failures.end() && failed->position < position; ++failed)
       show_failure(*failed, pipeline, as_json);
   };
-  for (const Outcome::Output& output : outcome.outputs) {
-    for (std::size_t row = 0; row < output.origins.size(); ++row) {
-      show_failures_before(chunk.records()[output.origins[row].record].position);
-      print(static_cast<const PrintedRows&>(*output.rows).lines[row]);
+  std::vector<std::size_t> rows_shown(outcome.outputs.size());
+  for (const auto& [sink, line] : outputs) {
+    show_failures_before(chunk.records()[outcome.outputs[sink].origins[rows_shown[sink]++].record].position);
+    if (outcome.outputs.size() > 1) {
+      flush_output();
+      log("to " + pipeline.chain.outputs[sink] + ":");
     }
+    print(line);
   }
   show_failures_before(INT64_MAX);
 }
@@ -78,18 +76,19 @@ ExitCode try_out(const Invocation& invocation) {
   pipeline.source->open(context, {});
 
   Clock clock;
-  Runner runner(pipeline.chain, clock);
-  Outcome outcome;
-  while (outcome.outputs.size() < pipeline.sinks.size()) outcome.outputs.push_back({std::make_unique<PrintedRows>()});
+  std::vector<Output> outputs;
+  DryRun runner(pipeline.chain, clock, [&](std::size_t sink, const void* value, const ValueType& type) {
+    outputs.push_back({sink, type.encode(value) + "\n"});
+  });
   Ledger ledger;
   Chunk chunk;
-  runner.open();
   for (auto status = Source::Status::more; status != Source::Status::end && ledger.read != arguments.limit;) {
     chunk.reset(arguments.limit < 0 ? SIZE_MAX : arguments.limit - ledger.read);
     status = pipeline.source->read(chunk);
-    runner.run(chunk, outcome);
+    outputs.clear();
+    const Outcome& outcome = runner.run(chunk);
     ledger += outcome.ledger;
-    show(chunk, outcome, pipeline, arguments.json);
+    show(chunk, outcome, outputs, pipeline, arguments.json);
     if (status == Source::Status::idle) flush_output();
   }
   runner.close();

@@ -2,6 +2,8 @@
 
 #include "core/text.hpp"
 
+#include <bycatch/error.hpp>
+
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
@@ -17,7 +19,7 @@ Place place_of(const YAML::Mark& mark) { return {std::max(mark.line, 0) + 1, std
 
 class Converter {
  public:
-  explicit Converter(Problems& problems) : problems_(problems) {}
+  Converter(std::string_view text, Problems& problems) : text_(text), problems_(problems) {}
 
   Setting convert(const YAML::Node& node, int depth) {
     // Aliases can make a short file endless.
@@ -29,6 +31,12 @@ class Converter {
       setting.kind = Kind::scalar;
       setting.text = node.Scalar();
       setting.is_quoted = node.Tag() != "?";
+      // YAML takes the start of `!record.test || other` for a tag, and would drop it in silence.
+      if (starts_with_tag(node)) {
+        problems_.add(setting.place, "YAML reads the start of a value that begins with ! as a tag",
+                      "put quotes around the value");
+        setting.is_broken = true;
+      }
     } else if (node.IsSequence()) {
       setting.kind = Kind::list;
       for (const YAML::Node& element : node) setting.children.push_back(convert(element, depth + 1));
@@ -40,6 +48,11 @@ class Converter {
   }
 
  private:
+  bool starts_with_tag(const YAML::Node& node) const {
+    const std::string_view rest = text_.substr(std::min<std::size_t>(node.Mark().pos, text_.size()));
+    return rest.starts_with('!') && !rest.starts_with("!!str ");
+  }
+
   void convert_members(const YAML::Node& node, int depth, Setting& map) {
     std::vector<Setting> merged;
     for (const auto& member : node) {
@@ -61,6 +74,7 @@ class Converter {
     }
   }
 
+  std::string_view text_;
   Problems& problems_;
   int nodes_ = 0;
 };
@@ -74,8 +88,30 @@ std::string_view line_of(std::string_view text, int number) {
 std::string help_for_syntax(std::string_view line) {
   if (line.substr(0, line.find_first_not_of(" \t")).contains('\t')) return "YAML is indented with spaces, not tabs";
   if (line.contains("${")) return R"(inside { } or [ ], put quotes around a variable: "${NAME}")";
+  if (line.contains(" ? ") || line.contains("record."))
+    return "put quotes around a rule that holds `: ` or ` #`, or that starts with a quote or one of ! [ {";
   if (line.contains(": %")) return "put quotes around a value that starts with %";
   return "";
+}
+
+/// Where a problem is, and its length if that is known. Quotes, escapes and folded lines make a value differ from the
+/// file's text, so it walks both and skips what only the file has.
+std::pair<Place, std::optional<std::size_t>> locate(const Problem& problem, std::string_view text) {
+  if (problem.text.empty()) return {problem.place, std::nullopt};
+  std::size_t at = line_of(text, problem.place.line).data() - text.data() + problem.place.column - 1;
+  if (at >= text.size() || text[at] == '&' || text[at] == '*') return {problem.place, std::nullopt};
+  if (std::string_view("\"'|>").contains(text[at])) ++at;
+  if (text[at - 1] == '|' || text[at - 1] == '>') at = text.find('\n', at);
+  const std::string_view wanted = std::string_view(problem.text).substr(0, problem.offset + 1);
+  for (const char c : wanted) {
+    if (is_space(c)) continue;
+    at = text.find(c, at);
+    if (at++ == std::string_view::npos) return {problem.place, std::nullopt};
+  }
+  if (problem.offset < problem.text.size() && !is_space(wanted.back())) --at;
+  const std::string_view before = text.substr(0, at);
+  return {{static_cast<int>(std::ranges::count(before, '\n')) + 1, static_cast<int>(at - before.rfind('\n'))},
+          problem.length};
 }
 
 Setting* element_of(Setting& list, const std::string& name) {
@@ -98,7 +134,7 @@ Setting parse_yaml(const std::string& text, Problems& problems) {
     if (documents.size() > 1 && !documents[1].IsNull()) {
       problems.add(place_of(documents[1].Mark()), "a second YAML document begins here; a file holds one pipeline");
     }
-    return Converter(problems).convert(documents.empty() ? YAML::Node() : documents[0], 0);
+    return Converter(text, problems).convert(documents.empty() ? YAML::Node() : documents[0], 0);
   } catch (const YAML::Exception& error) {
     const Place place = place_of(error.mark);
     problems.add(place, "not valid YAML: " + printable(error.msg), help_for_syntax(line_of(text, place.line)));
@@ -173,22 +209,32 @@ std::string render(const Problems& problems, const std::string& path, const std:
   std::vector<Problem> sorted = problems.list();
   std::ranges::stable_sort(sorted, {}, &Problem::place);
   std::string out;
-  for (const auto& [place, message, help] : sorted) {
-    if (place.line == 0) {
-      out += fmt::format("--set: error: {}\n", message);
+  for (const Problem& problem : sorted) {
+    if (problem.place.line == 0) {
+      out += fmt::format("--set: error: {}\n", problem.message);
     } else {
+      const auto [place, length] = locate(problem, text);
       std::string line(line_of(text, place.line));
       std::ranges::replace(line, '\t', ' ');
       const std::size_t start = std::min<std::size_t>(place.column - 1, line.size());
-      const std::string word = line.substr(start, line.find_first_of(" ,:}]", start) - start);
-      const std::size_t column = count_code_points(printable(line.substr(0, start)));
-      out += fmt::format("{}:{}:{}: error: {}\n{:>5} | {}\n      | {}^{}\n", path, place.line, column + 1, message,
-                         place.line, printable(line), std::string(column, ' '),
-                         std::string(std::max(count_code_points(word), 1UZ) - 1, '~'));
+      const std::string carets = underline(line, start, length.value_or(line.find_first_of(" ,:}]", start) - start));
+      out += fmt::format("{}:{}:{}: error: {}\n{:>5} | {}\n      | {}\n", path, place.line, carets.find('^') + 1,
+                         problem.message, place.line, printable(line), carets);
     }
-    if (!help.empty()) out += fmt::format("      = help: {}\n", help);
+    if (!problem.help.empty()) out += fmt::format("      = help: {}\n", problem.help);
   }
   return out + fmt::format("{} problem{} in {}", sorted.size(), sorted.size() == 1 ? "" : "s", path);
+}
+
+std::string read_yaml_text(const std::string& path, FileSystem& files) {
+  constexpr std::size_t max_bytes = 1 << 20;
+  std::string text = files.open(path, FileSystem::Mode::read)
+                         ->read_string(0, std::min<std::size_t>(files.info(path).value().size, max_bytes + 1));
+  if (text.size() > max_bytes)
+    fatal(usage_error, fmt::format("{} is over {}, too large for a YAML file", path, size_text(max_bytes)));
+  if (!is_text(text)) fatal(usage_error, fmt::format("{} is not UTF-8 text; save it as UTF-8", path));
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
 }
 
 }  // namespace bycatch::config

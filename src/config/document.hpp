@@ -1,8 +1,12 @@
 #pragma once
 
+#include "io/file_system.hpp"
 #include "options/option.hpp"
 
 namespace bycatch::config {
+
+/// A file that exists, without its byte order mark. It throws if that is too large or is not text.
+std::string read_yaml_text(const std::string& path, FileSystem& files);
 
 /// Reads YAML. Where it cannot, it reports why and gives a broken setting.
 Setting parse_yaml(const std::string& text, Problems& problems);

@@ -1,8 +1,10 @@
 #include "config/pipeline_file.hpp"
 
 #include "config/document.hpp"
+#include "config/side_file.hpp"
 #include "core/text.hpp"
 #include "io/file_system.hpp"
+#include "steps/rule_steps.hpp"
 
 #include <fmt/format.h>
 
@@ -13,30 +15,22 @@
 namespace bycatch::config {
 namespace {
 
-constexpr std::size_t max_file_bytes = 1 << 20;
-
 std::string read_text(const PipelineFile& file, FileSystem& files) {
   const std::optional<FileInfo> info = files.info(file.path);
   if (!info || info->kind != FileInfo::Kind::regular) {
     fatal(usage_error, fmt::format("there is no pipeline file {}; `bycatch init` writes one", file.path));
   }
-  if (info->size > max_file_bytes)
-    fatal(usage_error,
-          fmt::format("{} is over {}, too large for a pipeline file", file.path, size_text(max_file_bytes)));
-  std::string text = files.open(file.path, FileSystem::Mode::read)->read_string(0, info->size);
-  if (!is_text(text)) fatal(usage_error, fmt::format("{} is not UTF-8 text; save it as UTF-8", file.path));
-  return text;
+  return read_yaml_text(file.path, files);
 }
 
 class Loader {
  public:
   Loader(const PipelineFile& file, FileSystem& files, std::string text)
       : file_(file), files_(files), text_(std::move(text)) {
-    if (text_.starts_with("\xEF\xBB\xBF")) text_.erase(0, 3);
-
     root_ = parse_yaml(text_, problems_);
     if (root_.is_broken) refuse_if_wrong();
     const std::filesystem::path path(file.path);
+    workshop_.open_side_file = open_side_file;
     workshop_.file = path.filename();
     workshop_.directory = path.parent_path();
   }
@@ -59,8 +53,7 @@ class Loader {
     if (Setting* const steps = root_.find("steps")) {
       for (Setting& step : steps->children) build_step(step, registry, pipeline.chain);
     }
-    pipeline.sinks.push_back(build_connector(root_["sink"], registry.sinks));
-    check_that_output_is_not_input();
+    build_sinks(registry, pipeline);
     refuse_if_wrong();
     return loaded;
   }
@@ -151,7 +144,11 @@ class Loader {
   template <class Product>
   Product build_connector(const Setting& setting, const std::vector<Component<Product>>& components) {
     if (const Component<Product>* const kind = kind_of(setting, components)) return kind->make(setting, workshop_);
-    if (setting.is_set() && setting.children.empty()) report_no_kind(setting.key_place, setting.key, components);
+    const auto is_common_key = [](const Setting& child) { return child.key == "name" || child.key == "when"; };
+    if (setting.is_set() && std::ranges::all_of(setting.children, is_common_key)) {
+      setting.key.empty() ? report_no_kind(setting.place, "sink", components)
+                          : report_no_kind(setting.key_place, setting.key, components);
+    }
     return {};
   }
 
@@ -171,16 +168,65 @@ class Loader {
     chain.steps.push_back(std::move(step));
   }
 
-  void check_that_output_is_not_input() {
-    const Setting& input = root_["source"]["file"]["path"];
-    const Setting& output = root_["sink"]["file"]["path"];
-    if (input.text.empty() || output.text.empty() || input.text == "-") return;
-    const auto read = files_.info(workshop_.resolve(input.text));
-    const auto written = files_.info(workshop_.resolve(output.text));
-    if (read && written ? read->kind == FileInfo::Kind::regular && read->is_same_file(*written)
-                        : input.text == output.text) {
-      problems_.add(output.place, "the output is the same file as the input");
+  void build_sinks(const Registry& registry, Pipeline& pipeline) {
+    const Setting& one = root_["sink"];
+    const Setting& several = root_["sinks"];
+    if (one.kind != Setting::Kind::absent) {
+      if (several.kind != Setting::Kind::absent)
+        problems_.add(several.key_place, "`sinks` stands in place of `sink`; give only one");
+      pipeline.sinks.push_back(build_connector(one, registry.sinks));
+      check_output_file(one["file"]["path"]);
+      return;
     }
+    if (several.children.empty()) {
+      const bool is_misspelled = std::ranges::any_of(
+          root_.children, [](const Setting& key) { return key.key != "sinks" && nearest(key.key, {"sink"}); });
+      if (!is_misspelled && !several.is_broken)
+        problems_.add(root_.place, "`sink` is missing", "it says where good records go");
+      return;
+    }
+    Chain& chain = pipeline.chain;
+    chain.outputs.clear();
+    std::vector<std::optional<steps::Rule>> conditions;
+    for (const Setting& sink : several.children) {
+      if (!conditions.empty() && !conditions.back())
+        problems_.add(sink.place, "no record can reach this sink, since the one before it has no `when`");
+      const auto problem = problem_with_step_name(chain, sink["name"].text);
+      if (problem && sink["name"].is_set()) problems_.add(sink["name"].place, *problem);
+      chain.outputs.push_back(sink["name"].text);
+      conditions.push_back(sink["when"].kind != Setting::Kind::absent
+                               ? std::optional(steps::Rule::compile(sink["when"], "", workshop_))
+                               : std::nullopt);
+      pipeline.sinks.push_back(build_connector(sink, registry.sinks));
+      check_output_file(sink["file"]["path"]);
+    }
+    Step route = steps::route_step(std::move(conditions), pipeline.limits, workshop_.trace_of(several.key_place));
+    route.name = unused_step_name(chain, "route");
+    chain.steps.push_back(std::move(route));
+  }
+
+  /// An output must not be a file that the pipeline reads, even through a link or a redirection.
+  void check_output_file(const Setting& output) {
+    if (output.text.empty()) return;
+    const std::string path = output.text == "-" ? "/dev/stdout" : workshop_.resolve(output.text);
+    const auto is_same_as = [&](const std::string& other) {
+      const auto a = files_.info(path);
+      const auto b = files_.info(other);
+      if (a && b) return a->kind == FileInfo::Kind::regular && a->is_same_file(*b);
+      return std::filesystem::path(path).lexically_normal() == std::filesystem::path(other).lexically_normal();
+    };
+    const std::string& input = root_["source"]["file"]["path"].text;
+    if (!input.empty() && is_same_as(input == "-" ? "/dev/stdin" : workshop_.resolve(input)))
+      problems_.add(output.place, "the output is the same file as the input");
+    if (is_same_as(file_.path)) problems_.add(output.place, "the output is the pipeline file itself");
+    for (const Setting& step : root_["steps"].children) {
+      const Setting& table = step["lookup"]["file"];
+      if (table.is_set() && is_same_as(workshop_.resolve(table.text)))
+        problems_.add(output.place, "the output is a lookup table");
+    }
+    if (output.text != "-" && std::ranges::any_of(output_files_, is_same_as))
+      problems_.add(output.place, "another sink writes this file");
+    output_files_.push_back(path);
   }
 
   const PipelineFile& file_;
@@ -189,6 +235,7 @@ class Loader {
   Problems problems_;
   Workshop workshop_{problems_};
   Setting root_;
+  std::vector<std::string> output_files_;
 };
 
 }  // namespace

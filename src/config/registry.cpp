@@ -1,9 +1,12 @@
 #include "config/registry.hpp"
 
+#include "config/test_cases.hpp"
 #include "connectors/file/connector.hpp"
 #include "core/text.hpp"
 #include "json/parser.hpp"
 #include "steps/fields/step.hpp"
+#include "steps/lookup.hpp"
+#include "steps/rule_steps.hpp"
 
 #include <fmt/format.h>
 
@@ -113,17 +116,29 @@ void add_rows(const Option& option, const std::string& prefix, std::vector<const
 }  // namespace
 
 Registry Registry::built_in() {
-  return {
-      .steps = {steps::fields::component()}, .sources = {file::source_component()}, .sinks = {file::sink_component()}};
+  return {.steps = {steps::fields::component(), steps::set_component(), steps::remove_component(),
+                    steps::filter_component(), steps::check_component(), steps::split_component(),
+                    steps::lookup_component()},
+          .sources = {file::source_component()},
+          .sinks = {file::sink_component()}};
 }
 
 Option file_option(const Registry& registry) {
+  Option sink = connector_option("sink", "Where good records go.", registry.sinks);
+  sink.required = false;
+  const auto routed = std::make_shared<Option>(sink);
+  routed->keys.push_back({"name", text, "Names the sink in dead letters and in the state.", true});
+  routed->keys.push_back({"when", text, "A rule. Left out, the sink takes all that reaches it."});
   return {
       .type = object,
       .keys = {{"name", text, "Names the pipeline and its state folder: letters, digits, `_`, `-` and `.`.", true},
                connector_option("source", "Where records come from.", registry.sources),
                {"steps", list, "What happens to each record, in order."},
-               connector_option("sink", "Where good records go.", registry.sinks),
+               sink,
+               {.name = "sinks",
+                .type = list,
+                .doc = "In place of `sink`. A record goes to the first that matches, or else is a dead letter.",
+                .element = [routed]() -> const Option& { return *routed; }},
                {"state_dir", text, "The state folder. Left out, it is `.bycatch/NAME` beside the file."},
                {"threads", integer, "Worker threads. Left out, there is one for each core.", false, "", {}, 1, 1024},
                retry_option("For errors that a step or a sink calls retryable."),
@@ -142,8 +157,9 @@ Option step_option(std::span<const StepComponent> components) {
 
 std::string reference(const Registry& registry) {
   std::string out;
-  for (const auto& [title, option] :
-       {std::pair("The file", file_option(registry)), {"A step", step_option(registry.steps)}}) {
+  for (const auto& [title, option] : {std::pair("The file", file_option(registry)),
+                                      {"A step", step_option(registry.steps)},
+                                      {"A file of test cases", test_file_option()}}) {
     out += fmt::format("\n## {}\n\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n", title);
     for (const Option& key : option.keys) add_rows(key, "", {}, out);
   }

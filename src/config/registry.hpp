@@ -18,6 +18,8 @@ Option file_option(const Registry& registry);
 /// The keys that every step takes, then those of these components.
 Option step_option(std::span<const StepComponent> components);
 
+/// For editors.
+std::string json_schema(const Registry& registry);
 /// The reference page's tables, in Markdown.
 std::string reference(const Registry& registry);
 

@@ -15,6 +15,7 @@ struct Instant {
   std::int32_t nanos = 0;    ///< 0 to 999,999,999.
 
   static Instant of(Time time);
+  Time time() const { return Time(std::chrono::seconds(seconds) + Duration(nanos / 1000)); }
   bool in_years_1_to_9999() const { return seconds >= -62135596800 && seconds <= 253402300799; }
   auto operator<=>(const Instant&) const = default;
 };

@@ -108,6 +108,13 @@ std::string shorten(std::string_view text, std::size_t max_bytes) {
   return std::string(text.substr(0, max_bytes)) + "...";
 }
 
+std::string underline(std::string_view line, std::size_t start, std::size_t length) {
+  start = std::min(start, line.size());
+  const std::size_t width = count_code_points(printable(line.substr(start, length)));
+  return std::string(count_code_points(printable(line.substr(0, start))), ' ') + "^" +
+         std::string(std::max(width, 1UZ) - 1, '~');
+}
+
 std::string base64_encode(std::string_view bytes) {
   std::string text;
   text.reserve((bytes.size() + 2) / 3 * 4);

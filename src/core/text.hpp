@@ -38,6 +38,9 @@ std::string printable(std::string_view bytes);
 /// At most `max_bytes` of the text, cut between characters, and then `...` if any is missing.
 std::string shorten(std::string_view text, std::size_t max_bytes);
 
+/// A `^~~` to print under `printable(line)`, at these bytes.
+std::string underline(std::string_view line, std::size_t start, std::size_t length);
+
 std::string base64_encode(std::string_view bytes);
 /// Padding is optional.
 std::optional<std::string> base64_decode(std::string_view text);

@@ -118,6 +118,13 @@ class Engine {
   /// The next chunk of due retries or new records, or null when the run is to end.
   std::unique_ptr<Job> take_job() {
     const std::scoped_lock reading(read_mutex_);
+    // A failure is noted before the next worker may read, since the source is in no state to go on.
+    std::unique_ptr<Job> job;
+    guarded(Harm::none, [&] { job = wait_for_job(); });
+    return job;
+  }
+
+  std::unique_ptr<Job> wait_for_job() {
     for (;;) {
       acknowledge();
       Lock lock(mutex_);

@@ -1,10 +1,15 @@
 #pragma once
 
+#include "json/value.hpp"
 #include "options/option.hpp"
 
 #include <bycatch/sink.hpp>
 
 namespace bycatch {
+
+/// Takes a record, or why one could not be read, and says whether to go on. The value lasts only for the call.
+using TakeRecord = std::function<bool(const Result<json::Value>&)>;
+using RecordReader = std::function<void(const TakeRecord&)>;
 
 /// What a component is built with, beside its settings.
 struct Workshop {
@@ -12,6 +17,8 @@ struct Workshop {
   std::string file{};       ///< The pipeline file's name.
   std::string directory{};  ///< Paths in the file are relative to this.
   Limits limits{};
+  /// For a table beside the pipeline, in any format that a file source reads. Nothing is read until it is called.
+  RecordReader (*open_side_file)(const Setting& path, Workshop& workshop) = nullptr;
 
   /// A path from the file, as the system needs it.
   std::string resolve(const std::string& path) const {

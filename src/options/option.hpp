@@ -2,6 +2,8 @@
 
 #include "options/setting.hpp"
 
+#include <functional>
+
 namespace bycatch {
 
 /// Declares one key of a pipeline file. Validation and the reference page are derived from these.
@@ -21,7 +23,7 @@ struct Option {
   /// Of an object.
   std::vector<Option> keys{};
   /// Of a list or a map. A function, so that an option can hold itself.
-  const Option& (*element)() = nullptr;
+  std::function<const Option&()> element{};
   /// Of an object: the key that a bare value stands for, as `id: int` stands for `id: {type: int}`.
   std::string shorthand{};
 };
@@ -34,6 +36,10 @@ struct Problem {
   Place place;
   std::string message;
   std::string help;
+  /// For a problem inside a value: that value's text, and the bytes of it to point at.
+  std::string text{};
+  std::size_t offset = 0;
+  std::size_t length = 0;
 };
 
 /// All that is wrong with a pipeline file, so that it can be reported together.
@@ -41,6 +47,9 @@ class Problems {
  public:
   void add(Place place, std::string message, std::string help = {}) {
     list_.push_back({place, std::move(message), std::move(help)});
+  }
+  void add_inside(const Setting& value, std::size_t offset, std::size_t length, std::string message) {
+    list_.push_back({value.place, std::move(message), {}, value.text, offset, length});
   }
   const std::vector<Problem>& list() const { return list_; }
 

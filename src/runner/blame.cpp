@@ -15,6 +15,15 @@ namespace {
 constexpr std::size_t max_message_bytes = 64UZ << 10;
 constexpr std::size_t max_copied_bytes = 1024;
 
+std::vector<std::pair<std::size_t, std::string_view>> parts_of(std::string_view path) {
+  std::vector<std::pair<std::size_t, std::string_view>> parts;
+  for (const auto part : std::views::split(path, '\n')) {
+    const std::string_view line(part.begin(), part.end());
+    if (!line.empty()) parts.emplace_back(std::stoul(std::string(line)), line.substr(line.find(':') + 1));
+  }
+  return parts;
+}
+
 class SharedBytes final : public Blob {
  public:
   explicit SharedBytes(std::string bytes) : bytes_(std::move(bytes)) {}
@@ -101,10 +110,16 @@ std::string Blame::path_of(std::uint32_t child, const Outcome& outcome) const {
   return path_of(link.parent, outcome) + fmt::format("{}:{}\n", link.index, chain_.steps[link.step].name);
 }
 
+std::optional<std::string> lost_step(std::string_view path, const Chain& chain) {
+  for (const auto& [index, step] : parts_of(path)) {
+    if (std::ranges::find(chain.steps, step, &Step::name) == chain.steps.end()) return std::string(step);
+  }
+  return std::nullopt;
+}
+
 std::optional<std::size_t> child_index(std::string_view path, std::string_view step) {
-  for (const auto part : std::views::split(path, '\n')) {
-    const std::string_view line(part.begin(), part.end());
-    if (!line.empty() && line.substr(line.find(':') + 1) == step) return std::stoul(std::string(line));
+  for (const auto& [index, name] : parts_of(path)) {
+    if (name == step) return index;
   }
   return std::nullopt;
 }

@@ -34,6 +34,8 @@ class Blame {
   detail::Failed shared_;  ///< Holds the bytes that the failed children of that record share.
 };
 
+/// A step that a failure's path names, and that the chain no longer has.
+std::optional<std::string> lost_step(std::string_view path, const Chain& chain);
 /// In a failure's path, the index of the child that `step` made.
 std::optional<std::size_t> child_index(std::string_view path, std::string_view step);
 

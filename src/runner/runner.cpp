@@ -103,15 +103,7 @@ void Runner::run_batch(std::size_t first, std::size_t count) {
   for (std::size_t index = first; index < first + count; ++index) {
     const Record& record = records_[index];
     Item& item = items_[sound] = {.value = const_cast<Record*>(&record), .record = static_cast<std::uint32_t>(index)};
-    if (record.extras != nullptr && record.extras->earlier) {
-      --outcome_->ledger.read;
-      --outcome_->ledger.pending;
-    }
-    if (record.extras != nullptr && record.extras->defect) {
-      fail(item, Error(*record.extras->defect));
-    } else {
-      ++sound;
-    }
+    if (record.extras == nullptr || admit(item, *record.extras)) ++sound;
   }
   items_.resize(sound);
 
@@ -127,6 +119,22 @@ void Runner::run_batch(std::size_t first, std::size_t count) {
   if (!std::ranges::is_sorted(failures, {}, &detail::Failed::position)) {
     std::ranges::stable_sort(failures, {}, &detail::Failed::position);
   }
+}
+
+bool Runner::admit(Item& item, const RecordExtras& extras) {
+  if (extras.earlier) {
+    --outcome_->ledger.read;
+    --outcome_->ledger.pending;
+    if (const auto lost = lost_step(extras.earlier->rare().path, chain_)) {
+      const std::string message = fmt::format(
+          "it is one child from the step `{}`, which is gone; running the whole record would repeat its siblings",
+          *lost);
+      reject(item, {Category::poison, "missing_child", message, message});
+    }
+  } else if (extras.defect) {
+    fail(item, Error(*extras.defect));
+  }
+  return item.verdict == Verdict::none;
 }
 
 void Runner::run_step() {

@@ -30,6 +30,8 @@ class Runner final : private Batch {
   };
 
   void run_batch(std::size_t first, std::size_t count);
+  /// Whether the record goes on to the first step.
+  bool admit(Item& item, const RecordExtras& extras);
   void run_step();
   void gather_survivors();
   void write_survivors();

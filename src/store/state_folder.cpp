@@ -18,6 +18,11 @@ bool StateFolder::has_store() const { return files_.info(store_path()).has_value
 
 void StateFolder::lock() {
   files_.make_directory(path_, /*is_private=*/true);
+  // `clear` would remove these.
+  if (!files_.info(path_ + "/lock") && !has_store() && (files_.info(path_ + "/cut") || files_.info(path_ + "/spool"))) {
+    fatal(usage_error,
+          fmt::format("{} holds a `cut` or `spool` that is not Bycatch's; give the state a folder of its own", path_));
+  }
   std::unique_ptr<File> file = files_.open(path_ + "/lock", FileSystem::Mode::append_private);
   if (!file->try_lock()) {
     fatal("already_running", fmt::format("this pipeline is already running: {} is locked by {}", path_,

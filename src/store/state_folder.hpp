@@ -22,8 +22,9 @@ class StateFolder {
   /// Null if the pipeline has never run.
   std::unique_ptr<sqlite::SqliteStore> open_to_read() const;
 
-  /// Whether input that was taken from a pipe is still waiting. Needs the lock, as `clear` does.
+  /// Whether input that was taken from a pipe is still waiting.
   bool has_spooled_input() const;
+  /// Needs the lock.
   void clear() const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include "core/calendar.hpp"
 #include "json/writer.hpp"
+#include "steps/field_path.hpp"
 
 #include <fmt/format.h>
 
@@ -44,7 +45,7 @@ bool Checker::check(const Shape& shape, Value& record) {
   defaults_used_.clear();
   if (record.is(Kind::object)) [[likely]]
     return check_object(shape, record);
-  report("", shape.trace, "not_an_object", fmt::format("the record is {}, not an object", name_of(record.kind())));
+  error_ = not_an_object(record, shape.trace);
   return false;
 }
 

@@ -15,7 +15,6 @@ struct Reading {
   std::int64_t local_seconds = 0;
   std::string fraction;
   std::optional<int> offset_seconds;
-  bool is_epoch_count = false;
 };
 
 const cctz::civil_second epoch(1970, 1, 1);
@@ -37,7 +36,7 @@ std::optional<Reading> read_epoch_count(std::string_view text, int unit_digits) 
   const auto seconds = json::to_int64(whole.substr(0, whole.size() - unit_digits));
   if (!seconds || *seconds > 1'000'000'000'000) return std::nullopt;
 
-  Reading reading{*seconds, whole.substr(whole.size() - unit_digits), 0, true};
+  Reading reading{*seconds, whole.substr(whole.size() - unit_digits), 0};
   reading.fraction += text.substr(std::min(point + 1, text.size()));
   reading.fraction.erase(reading.fraction.find_last_not_of('0') + 1);
   if (negative) {
@@ -102,9 +101,10 @@ std::expected<Reading, const char*> read(const Field& field, std::string_view te
     return std::unexpected("set `format` to say what the number means, such as unix or unix_ms");
   if (auto reading = read_unambiguous(text)) return *reading;
   const bool starts_with_day_or_month = text.find_first_of("/.-") <= 2 && is_digit(text[0]);
-  return std::unexpected(starts_with_day_or_month
-                             ? "set `format` to say whether the day or the month comes first, such as \"%d/%m/%Y\""
-                             : "no such day exists, or `format` must say how it is written");
+  return std::unexpected(
+      starts_with_day_or_month
+          ? "set `format` to say whether the day or the month comes first, such as \"%d/%m/%Y\""
+          : "no such day or time exists, its zone is an abbreviation, or `format` must say how it is written");
 }
 
 Value date_value(cctz::civil_second time, Arena& arena) {
@@ -132,7 +132,8 @@ Coerced to_time(const Field& field, const Value& value, std::string_view text, A
   if (!Instant{seconds}.in_years_1_to_9999()) return std::unexpected("its year is out of range");
 
   if (field.type == Type::date) {
-    const auto local = reading->is_epoch_count ? in_zone(seconds, field) : epoch + reading->local_seconds;
+    const auto local =
+        field.has_zone && reading->offset_seconds ? in_zone(seconds, field) : epoch + reading->local_seconds;
     if (cctz::civil_day(local) != local || reading->fraction.find_first_not_of('0') != std::string::npos) {
       return std::unexpected("its time of day would be lost");
     }
@@ -154,8 +155,6 @@ Value time_value(const Field& field, Time time, Arena& arena) {
 }
 
 bool is_time_format(std::string_view format) {
-  // %Z would be read and then ignored.
-  if (format.contains("%Z")) return false;
   if (epoch_unit(format) || has_any(format, {"%F", "%D", "%s"})) return true;
   return has_any(format, {"%Y", "%y"}) && has_any(format, {"%m", "%b", "%B"}) && has_any(format, {"%d", "%e"});
 }

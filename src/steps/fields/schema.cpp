@@ -111,7 +111,10 @@ class Builder {
   void read_spelling_of_values(const Setting& setting, Field& field) {
     if (applies(setting["format"], field, {Type::timestamp, Type::date})) {
       for (const Setting& format : setting["format"].children) {
-        if (is_time_format(format.text)) {
+        if (format.text.contains("%Z")) {
+          workshop_.problems.add(format.place, "%Z cannot be read, since zone abbreviations are ambiguous",
+                                 "use %z for an offset, or write the abbreviation as it is and set `timezone`");
+        } else if (is_time_format(format.text)) {
           field.formats.push_back(format.text);
         } else {
           workshop_.problems.add(
@@ -126,6 +129,7 @@ class Builder {
         workshop_.problems.add(zone.place, zone.shown() + " is not a time zone",
                                "use a name such as Europe/Paris, or an offset such as +02:00");
       field.zone = found.value_or(field.zone);
+      field.has_zone = true;
     }
     if (applies(setting["decimal_mark"], field, {Type::integer, Type::floating, Type::decimal})) {
       field.decimal_mark = setting["decimal_mark"].text[0];

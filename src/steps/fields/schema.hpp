@@ -43,6 +43,7 @@ struct Field {
 
   std::vector<std::string> formats;
   cctz::time_zone zone = cctz::utc_time_zone();
+  bool has_zone = false;
   char decimal_mark = 0;  ///< 0 unless the user named one.
 
   std::unique_ptr<Shape> shape;  ///< Of an object.

@@ -52,10 +52,7 @@ std::unique_ptr<SqliteStore> SqliteStore::open_to_write(const std::string& path,
   store->database_.execute(
       "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 67108864");
   if (!exists) create_schema(store->database_, name);
-  if (const std::string owner = store->status(0).name; owner != name) {
-    fatal(usage_error,
-          fmt::format("{} holds the state of the pipeline `{}`; give `{}` a folder of its own", path, owner, name));
-  }
+  store->check_owner(name);
   store->database_.allow_checkpoint_on_close(true);
   return store;
 }
@@ -65,6 +62,13 @@ std::unique_ptr<SqliteStore> SqliteStore::open_to_read(const std::string& path) 
   if (!has_schema(store->database_)) return nullptr;
   store->database_.execute("PRAGMA query_only = ON");
   return store;
+}
+
+void SqliteStore::check_owner(std::string_view name) {
+  if (const std::string owner = status(0).name; owner != name) {
+    fatal(usage_error, fmt::format("{} holds the state of the pipeline `{}`; give `{}` a folder of its own",
+                                   database_.path(), owner, name));
+  }
 }
 
 Snapshot SqliteStore::load() {

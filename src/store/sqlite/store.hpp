@@ -34,6 +34,8 @@ class SqliteStore final : public Store {
   std::optional<Time> next_due() override;
   void take_due(Time now, Chunk& chunk) override;
 
+  /// Throws if the store is that of another pipeline.
+  void check_owner(std::string_view name);
   Status status(std::int64_t max_groups);
   /// In the order of their ids.
   void for_each_letter(const Selection& filter, const std::function<void(const Letter&)>& take);

@@ -1,0 +1,67 @@
+#include "steps/field_path.hpp"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+namespace bycatch::steps {
+namespace {
+
+using json::Key;
+using json::Kind;
+using json::Value;
+
+bool set_inside(ObjectEditor& object, std::span<const Key> path, const Value& value, Arena& arena) {
+  if (path.size() == 1) {
+    object.set(path[0], value);
+    return true;
+  }
+  const json::Member* const member = object.find(path[0]);
+  const bool is_absent = member == nullptr || member->value.is(Kind::null);
+  if (!is_absent && !member->value.is(Kind::object)) return false;
+  ObjectEditor inner(is_absent ? Value::object({}) : member->value, 1, arena);
+  if (!set_inside(inner, path.subspan(1), value, arena)) return false;
+  object.set(path[0], inner.value());
+  return true;
+}
+
+void remove_inside(ObjectEditor& object, std::span<const Key> path, Arena& arena) {
+  json::Member* const member = object.find(path[0]);
+  if (member == nullptr) return;
+  if (path.size() == 1) {
+    object.remove(member);
+  } else if (member->value.is(Kind::object)) {
+    ObjectEditor inner(member->value, 0, arena);
+    remove_inside(inner, path.subspan(1), arena);
+    member->value = inner.value();
+  }
+}
+
+}  // namespace
+
+FieldPath::FieldPath(const std::string& name) : name_(std::make_shared<std::string>(name)), whole_(*name_) {
+  for (const auto part : std::views::split(std::string_view(*name_), '.'))
+    parts_.emplace_back(std::string_view(part.begin(), part.end()));
+}
+
+Result<> FieldPath::set(ObjectEditor& record, const Value& value, Arena& arena) const {
+  if (parts_.size() <= 1 || record.find(whole_) != nullptr) {
+    record.set(whole_, value);
+  } else if (!set_inside(record, parts_, value, arena)) {
+    const std::string message = *name_ + ": cannot be set, since what should hold it is not an object";
+    return std::unexpected(Error{Category::validation, "wrong_type", message, message});
+  }
+  return {};
+}
+
+void FieldPath::remove(ObjectEditor& record, Arena& arena) const {
+  remove_inside(record, {&whole_, 1}, arena);
+  if (parts_.size() > 1) remove_inside(record, parts_, arena);
+}
+
+Error not_an_object(const Value& record, const std::string& trace) {
+  const std::string message = fmt::format("the record is {}, not an object", name_of(record.kind()));
+  return {.type = "not_an_object", .message = message, .pattern = message, .trace = trace};
+}
+
+}  // namespace bycatch::steps
