@@ -16,7 +16,9 @@ PASSED = BUILD / "tidy-passed"
 def inputs_by_source() -> dict[str, list[str]]:
     """The project's files that went into each object, as the last build recorded them. The source is the first."""
     listing = subprocess.run(["ninja", "-C", BUILD, "-t", "deps"], check=True, capture_output=True, text=True).stdout
-    blocks = [[os.path.normpath(BUILD / line.strip()) for line in block.splitlines()[1:]] for block in listing.split("\n\n")]
+    blocks = [
+        [os.path.normpath(BUILD / line.strip()) for line in block.splitlines()[1:]] for block in listing.split("\n\n")
+    ]
     return {paths[0]: [path for path in paths if path.startswith(str(ROOT))] for paths in blocks if paths}
 
 

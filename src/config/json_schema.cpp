@@ -20,7 +20,8 @@ class SchemaWriter {
  public:
   std::string write(const Registry& registry) {
     const Option step = step_option(registry.steps);
-    std::string body = constraints_of(file_option(registry), "", &step);
+    const Option file = file_option(registry);
+    const std::string body = constraints_of(file, "", &step);
     std::vector<std::string> definitions;
     // Writing one definition may add another.
     for (std::size_t index = 0; index < elements_.size(); ++index) {  // NOLINT(modernize-loop-convert)

@@ -75,6 +75,13 @@ TEST_F(Commands, ResetAsksFirst) {
   EXPECT_EQ(counts(run("bycatch run p.yaml --json")), "50 48 2");
 }
 
+TEST_F(Commands, ResetLeavesWhatIsNotItsOwn) {
+  run_on(deals(50));
+  EXPECT_EQ(run("bycatch reset p.yaml --yes --set name=other --set state_dir=.bycatch/deals").code, 2);
+  EXPECT_EQ(run("mkdir cut; bycatch reset p.yaml --yes --set state_dir=.").code, 2);
+  EXPECT_TRUE(has("cut") && has("out.jsonl"));
+}
+
 TEST_F(Commands, DeadLettersCanBeSelected) {
   run_on(deals(900));
   const auto count = [&](const std::string& options) {

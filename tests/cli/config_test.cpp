@@ -73,6 +73,16 @@ TEST_F(Config, EnvironmentIsAValueAndStaysSecret) {
   EXPECT_EQ(run("S='}, x: ${S}' bycatch try c.yaml").out, "{\"a\":\"}, x: ${S} ${S}\"}\n");
 }
 
+TEST_F(Config, OutputIsNeverSomethingThatIsRead) {
+  write("in.jsonl", "{}\n");
+  write("out.jsonl", "{}\n");
+  for (const char* options :
+       {"--set source.file.path=- < out.jsonl", "--set sink.file.path=- >> in.jsonl", "--set sink.file.path=p.yaml"}) {
+    EXPECT_EQ(run(fmt::format("bycatch run p.yaml --set sink.file.mode=overwrite {}", options)).code, 2) << options;
+  }
+  EXPECT_EQ(read("in.jsonl") + read("out.jsonl"), "{}\n{}\n");
+}
+
 TEST_F(Config, FileSavedOnWindowsLoads) {
   EXPECT_EQ(run(R"(printf '\xEF\xBB\xBF' > c.yaml; sed 's/$/\r/' p.yaml >> c.yaml; bycatch check c.yaml)").code, 0);
 }

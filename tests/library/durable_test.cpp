@@ -133,6 +133,8 @@ TEST_F(Durable, ReplayWritesOnlyWhatFailedAndKeepsIds) {
   EXPECT_EQ(member(letter, "raw_message"), line);
 
   refused = "-";
+  const Job renamed = from(lines_source(path("in.txt"))).flat_map("tokens", words).to(file_sink(path("out.txt")));
+  EXPECT_EQ(renamed.replay(options_).this_run.written, 0);
   EXPECT_EQ(job.replay(options_, {.step = "words"}).ledger.dead, 1);
   EXPECT_EQ(job.replay(options_, {.ids = {2}}).ledger.dead, 0);
   EXPECT_EQ(read("out.txt"), "a\nc\nd\nb1\nb2\n");

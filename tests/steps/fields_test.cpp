@@ -118,6 +118,8 @@ TEST(Fields, Dates) {
                   {R"("2024-01-05T10:00:00Z")", "!would be lost"}});
   expect("{type: date, format: ['%d/%m/%Y', '%m/%d/%Y']}",
          {{R"("13/01/2024")", R"("2024-01-13")"}, {R"("02/01/2024")", "!read it differently"}});
+  expect("{type: date, timezone: America/New_York}",
+         {{R"("2024-01-31T05:00:00Z")", R"("2024-01-31")"}, {R"("2024-01-31T00:00:00Z")", "!would be lost"}});
   expect("{type: date, format: '%Y%m%d'}", {{"20240131", R"("2024-01-31")"}});
 }
 
