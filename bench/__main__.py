@@ -2,13 +2,14 @@
 
 import argparse
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.contest import ROOT, Job, Timing, contest
-from bench.data import Shape, write_deals
+from bench.contest import ROOT, Job, Timing, build_benthos, contest
+from bench.data import Shape, write_accounts, write_csv, write_deals
 from bench.library import library
 from bench.report import report
 
@@ -26,7 +27,8 @@ class Bench:
         return path
 
     def race(self, title: str, job: Job, targets: dict[str, float | None], folder: Path | None = None) -> None:
-        rounds = {"bycatch": 5, "duckdb": 5} | ({"beam": 1} if "beam" in targets and self.with_beam else {})
+        slow_peers = {peer: 1 for peer in targets if peer == "benthos" or (peer == "beam" and self.with_beam)}
+        rounds = {"bycatch": 5, "duckdb": 5} | slow_peers
         timings = contest(job, (folder or self.tmpfs) / "run", rounds)
         ours = timings.pop("bycatch")
         print(f"{title} ({job.source.stat().st_size / 1e6:.0f} MB): bycatch {ours}")
@@ -76,6 +78,27 @@ def startup(bench: Bench) -> None:
         report("ratio:", ours / python, at_most=3)
 
 
+def rules(bench: Bench) -> None:
+    job = Job(bench.deals(Shape()), "rules")
+    if problem := build_benthos():
+        print(f"SKIPPED Benthos: {problem}")
+    bench.race("check, filter and set", job, {"duckdb": 2} if problem else {"duckdb": 2, "benthos": 10})
+    write_accounts(bench.tmpfs / "accounts.jsonl", 1_000_000)
+    plain, joined = contest(job, bench.tmpfs / "run", {"bycatch": 5, "bycatch with lookup": 5}).values()
+    print(f"the same, with a lookup table of a million rows: {joined}; without: {plain}")
+    report("ratio:", joined.seconds / plain.seconds, at_most=1.5)
+
+
+def formats(bench: Bench) -> None:
+    write_csv(bench.tmpfs / "deals.csv", 2_000_000)
+    bench.race("CSV to JSON Lines", Job(bench.tmpfs / "deals.csv", "csv"), {"duckdb": 1})
+    deals = bench.deals(Shape())
+    subprocess.run(["gzip", "--keep", "--force", deals], check=True)
+    ours, alone = contest(Job(Path(f"{deals}.gz")), bench.tmpfs / "run", {"bycatch": 5, "gzip": 5}).values()
+    print(f"the main job on gzip input: {ours}; decompression alone, by gzip: {alone}")
+    report("ratio:", ours.seconds / alone.seconds, at_most=1.2)
+
+
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "main": main_job,
     "disk": disk,
@@ -83,6 +106,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "half-bad": half_bad,
     "scale": scale,
     "startup": startup,
+    "rules": rules,
+    "formats": formats,
     "library": lambda bench: library(bench.tmpfs),
 }
 

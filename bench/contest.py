@@ -10,29 +10,27 @@ from pathlib import Path
 
 import duckdb
 
+from bench.jobs import COLUMNS, STEPS
+
 ROOT = Path(__file__).resolve().parent.parent
 BYCATCH = ROOT / "build/bin/bycatch"
 
+COMPARED = {"bycatch", "duckdb", "beam", "benthos"}
+BENTHOS = ROOT / "build/bench-benthos/benthos_job"
+
 PIPELINE = """
 name: deals
-source: {{file: {{path: "{source}"}}}}
-steps:
-  - name: clean
-    fields:
-      record_id: {{type: string, required: true}}
-      amount: {{type: float, default: 0, min: 0}}
-      stage: {{type: string, default: Unknown}}
-      {stamp}
-    other_fields: {other_fields}
+source: {{file: {{path: "{job.source}"}}}}
 sink: {{file: {{path: good.jsonl}}}}
-thresholds: {{pause: {pause}}}
+thresholds: {{pause: {job.pause}}}
+steps:{steps}
 """
 
 
 @dataclass(frozen=True)
 class Job:
     source: Path
-    other_fields: str = "drop"
+    name: str = "main"
     pause: str = "10%"
 
 
@@ -56,15 +54,35 @@ def timed(command: list[str], folder: Path) -> Timing:
     return Timing(seconds, int(report.read_text()) / 1024)
 
 
+def build_benthos() -> str | None:
+    """Returns why it cannot be had, if so."""
+    if BENTHOS.exists():
+        return None
+    if shutil.which("go") is None:
+        return "it needs Go 1.25 or later"
+    shutil.rmtree(BENTHOS.parent, ignore_errors=True)
+    shutil.copytree(ROOT / "bench/peers/benthos", BENTHOS.parent)
+    for step in ["mod init benthos_job", "get github.com/redpanda-data/benthos/v4@v4.60.0", "build -mod=mod"]:
+        result = subprocess.run(["go", *step.split()], cwd=BENTHOS.parent, capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            return result.stderr.strip().splitlines()[-1]
+    return None
+
+
 def command_of(contestant: str, job: Job, folder: Path) -> list[str]:
-    if contestant == "python":
-        return [sys.executable, "-c", "pass"]
-    if contestant != "bycatch":
-        script = ROOT / f"bench/peers/{contestant}_job.py"
-        return [sys.executable, str(script), str(job.source), "good.jsonl", "bad.jsonl", job.other_fields]
-    # With `keep`, nothing is stamped: a peer can then copy most lines as they are, which is its best case.
-    stamp = "_processed_at: {type: timestamp, default: now}" if job.other_fields == "drop" else ""
-    (folder / "deals.yaml").write_text(PIPELINE.format(stamp=stamp, **vars(job)))
+    match contestant:
+        case "python":
+            return [sys.executable, "-c", "pass"]
+        case "gzip":
+            return ["gzip", "--test", str(job.source)]
+        case "benthos":
+            (folder / "input.jsonl").symlink_to(job.source)
+            return [str(BENTHOS), str(ROOT / "bench/peers/benthos/rules.yaml")]
+        case "duckdb" | "beam":
+            script = ROOT / f"bench/peers/{contestant}_job.py"
+            return [sys.executable, str(script), str(job.source), "good.jsonl", "bad.jsonl", job.name]
+    steps = STEPS["lookup" if contestant == "bycatch with lookup" else job.name]
+    (folder / "deals.yaml").write_text(PIPELINE.format(job=job, steps=steps))
     return [str(BYCATCH), "run", "deals.yaml"]
 
 
@@ -73,13 +91,10 @@ def digest(contestant: str, job: Job, folder: Path) -> list[object]:
     if contestant == "bycatch":
         with (folder / "bad.jsonl").open("wb") as file:
             subprocess.run([BYCATCH, "dlq", "export", "deals.yaml"], cwd=folder, stdout=file, check=True)
-    columns = {"record_id": "VARCHAR", "amount": "DOUBLE", "stage": "VARCHAR"}
-    if job.other_fields == "keep":
-        columns |= {"owner": "JSON", "tags": "VARCHAR[]", "created": "VARCHAR"}
     query = "SELECT count(*), sum(hash(r)) FROM read_ndjson(?, columns = {}) r"
     return [
         duckdb.execute(query.format(kinds), [str(folder / name)]).fetchone()
-        for name, kinds in [("good.jsonl", columns), ("bad.jsonl", {"raw_message": "VARCHAR"})]
+        for name, kinds in [("good.jsonl", COLUMNS[job.name]), ("bad.jsonl", {"raw_message": "VARCHAR"})]
     ]
 
 
@@ -91,7 +106,7 @@ def contest(job: Job, folder: Path, rounds: dict[str, int]) -> dict[str, Timing]
         for contestant in [name for name, count in rounds.items() if round_number < count]:
             folder.mkdir()
             timings[contestant].append(timed(command_of(contestant, job, folder), folder))
-            if round_number == 0 and contestant != "python" and len(rounds) > 1:
+            if round_number == 0 and contestant in COMPARED and len(COMPARED & set(rounds)) > 1:
                 digests[contestant] = digest(contestant, job, folder)
             shutil.rmtree(folder)
     if any(other != digests["bycatch"] for other in digests.values()):

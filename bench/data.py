@@ -1,5 +1,6 @@
 """Generates the benchmark's deals. The same shape always gives the same bytes."""
 
+import csv
 import json
 import random
 from dataclasses import dataclass
@@ -53,3 +54,24 @@ def write_deals(path: Path, shape: Shape) -> None:
                 deal["amount"] = -1 - deal["amount"]
             line = encode(deal)
             file.write((line[: rng.randrange(10, len(line) - 1)].rstrip() if fault == 2 else line) + "\n")
+
+
+def write_csv(path: Path, records: int) -> None:
+    """One row in a hundred has an amount that is no number, or lacks a cell."""
+    rng = random.Random(1)
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["record_id", "amount", "stage", "owner_id", "owner", "note"])
+        for index in range(records):
+            deal = _deal(index, Shape(), rng)
+            row = [deal["record_id"], deal["amount"], deal.get("stage"), *deal["owner"].values()]
+            row.append(", ".join(deal["tags"]))
+            fault = rng.randrange(200)
+            writer.writerow(row[:-1] if fault == 0 else [row[0], "n/a", *row[2:]] if fault == 1 else row)
+
+
+def write_accounts(path: Path, rows: int) -> None:
+    """A side table that has every second deal's id, in no order."""
+    rng = random.Random(1)
+    ids = rng.sample(range(0, 2 * rows, 2), rows)
+    path.write_text("".join(f'{{"id":"D-{number:08}","region":"{rng.choice(WORDS)}"}}\n' for number in ids))

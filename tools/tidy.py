@@ -23,7 +23,7 @@ def inputs_by_source() -> dict[str, list[str]]:
 
 
 def tidy(source: str, inputs: list[str]) -> bool:
-    digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in [ROOT / ".clang-tidy", source, *inputs]))
+    digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in [str(ROOT / ".clang-tidy"), source, *inputs]))
     stamp = PASSED / digest.hexdigest()
     if stamp.exists():
         return True

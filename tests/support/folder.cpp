@@ -30,7 +30,7 @@ std::string member(std::string_view json, std::string_view path) {
   const std::size_t dot = path.find('.');
   const json::Value* const value = object->find(path.substr(0, dot));
   if (value == nullptr) return "(missing)";
-  if (dot != std::string_view::npos) return member(value->text(), path.substr(dot + 1));
+  if (dot != std::string_view::npos) return member(json::to_string(*value), path.substr(dot + 1));
   return value->is(json::Kind::string) ? std::string(parser.decode(*value, arena)) : json::to_string(*value);
 }
 
