@@ -10,7 +10,7 @@ struct Signup {
 };
 
 bycatch::Result<Signup> to_signup(const bycatch::Json& json) {
-  const Signup signup{json.at("email").as_string(), json.at("age").as_int()};
+  Signup signup{json.at("email").as_string(), json.at("age").as_int()};
   if (signup.age < 0) return bycatch::invalid("age is negative");
   return signup;
 }

@@ -25,6 +25,11 @@ struct Codec;
 template <class T>
 struct Formatter;
 
+/// Set it for a type that claims a copy constructor which does not compile, such as a struct that holds a vector of
+/// `unique_ptr`, if such values are given to `from` or taken by value.
+template <class T>
+inline constexpr bool is_move_only = !std::copy_constructible<T>;
+
 template <class T>
 concept Encodable = requires(const T& value) { std::string(Codec<T>::encode(value)); };
 template <class T>
@@ -115,6 +120,14 @@ std::string encode(const void* value) {
 }
 
 template <class T>
+std::string describe(const void* pointer);
+
+template <class T>
+std::string describe_part(const T& part) {
+  return describe<T>(std::addressof(part));
+}
+
+template <class T>
 std::string describe(const void* pointer) {
   const T& value = *static_cast<const T*>(pointer);
   if constexpr (HasFormatter<T>) {
@@ -124,12 +137,18 @@ std::string describe(const void* pointer) {
   } else if constexpr (HasToString<T>) {
     return std::string(to_string(value));
   } else if constexpr (Holder<T>) {
-    return value ? describe<std::remove_cvref_t<decltype(*value)>>(std::addressof(*value)) : "null";
+    return value ? describe_part(*value) : "null";
   } else if constexpr (std::is_enum_v<T>) {
     return type_name(typeid(T)) + "(" + std::to_string(+std::to_underlying(value)) + ")";
   } else if constexpr (Streamable<T>) {
     return streamed([](std::ostream& out, const void* shown) { operator<<(out, *static_cast<const T*>(shown)); },
                     pointer);
+  } else if constexpr (requires { value.first, value.second; }) {
+    return "(" + describe_part(value.first) + ", " + describe_part(value.second) + ")";
+  } else if constexpr (requires { value.begin() != value.end(); }) {
+    std::string text;
+    for (const auto& element : value) text += (text.empty() ? "" : ", ") + describe_part(element);
+    return "[" + text + "]";
   } else {
     return "<" + type_name(typeid(T)) + ">";
   }
@@ -145,6 +164,15 @@ inline constexpr ValueType value_type = [] {
   } else {
     type.describe = describe<T>;
   }
+  return type;
+}();
+
+/// For values that the library may only look at.
+template <class T>
+inline constexpr ValueType borrowed_type = [] {
+  ValueType type = value_type<T>;
+  if constexpr (!is_move_only<T>)
+    type.copy = [](void* place, const void* value) { ::new (place) T(*static_cast<const T*>(value)); };
   return type;
 }();
 

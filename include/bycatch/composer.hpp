@@ -125,13 +125,20 @@ class [[nodiscard]] Composer {
   /// How the present elements appear in failures. Called only when one fails; if it throws, the failure is still kept.
   template <class F>
   Composer formatted_by(F formatter) const {
-    return Composer(plan_.with_formatter([formatter = std::move(formatter)](const void* value) {
-      return std::string(std::invoke(formatter, *static_cast<const T*>(value)));
-    }));
+    if constexpr (!std::is_invocable_v<const F&, const T&>) {
+      static_assert(
+          is_broken || never<F>,
+          "bycatch: formatted_by() needs a function that takes the previous step's output as const and returns text");
+      return *this;
+    } else {
+      return Composer(plan_.with_formatter([formatter = std::move(formatter)](const void* value) {
+        return std::string(std::invoke(formatter, *static_cast<const T*>(value)));
+      }));
+    }
   }
 
   /// Gives exceptions of type E, or derived from it, this category in all steps. The first rule that matches wins. It
-  /// also holds for `std::expected<U, E>`.
+  /// also holds for `std::expected<U, E>`, where E is an exception or a type of your own.
   template <class E>
   Composer categorize(Category category) const {
     const auto matches = [] {
@@ -190,9 +197,10 @@ class [[nodiscard]] Composer {
     static_assert(keeps_input || !detail::is_view<U>,
                   "bycatch: a step must return a value that owns its data; a view would outlive the step's input");
     const RetryOverride retry = options.retry;
-    return Composer<U>(plan_.with_step(std::move(name), keeps_input ? nullptr : &detail::value_type<U>,
-                                       detail::worker_maker<Kind, T>(std::forward<F>(function), std::move(options)),
-                                       retry, std::copy_constructible<F>));
+    return Composer<U>(plan_.with_step(
+        std::move(name), keeps_input ? nullptr : &detail::value_type<U>,
+        detail::worker_maker<Kind, T>(std::forward<F>(function), std::move(options)), retry,
+        {.is_copyable = std::copy_constructible<F>, .splits = !keeps_input && !std::same_as<Kind, detail::Map>}));
   }
 
   detail::Plan plan_;
@@ -234,11 +242,11 @@ MakeWorker decoder_maker() {
 template <class T>
 Composer<T> from_elements(std::shared_ptr<void> owner, const T* first, std::size_t count) {
   Elements elements{std::move(owner), reinterpret_cast<char*>(const_cast<T*>(first)), count, sizeof(T)};
-  if constexpr (!std::copy_constructible<T>) elements.spent = std::make_shared<std::atomic<bool>>();
+  if constexpr (is_move_only<T>) elements.spent = std::make_shared<std::atomic<bool>>();
   if constexpr (Decodable<T>) {
-    return Composer<T>(Plan(value_type<T>, std::move(elements), decoder_maker<T>()));
+    return Composer<T>(Plan(borrowed_type<T>, std::move(elements), decoder_maker<T>()));
   } else {
-    return Composer<T>(Plan(value_type<T>, std::move(elements), nullptr));
+    return Composer<T>(Plan(borrowed_type<T>, std::move(elements), nullptr));
   }
 }
 
@@ -250,8 +258,7 @@ Composer<T> from_elements(std::shared_ptr<void> owner, const T* first, std::size
 template <class Range, class T = detail::ElementOf<Range>>
 Composer<T> from(Range&& range) {
   constexpr bool is_lvalue = std::is_lvalue_reference_v<Range>;
-  static_assert(!is_lvalue || std::is_copy_constructible_v<T>,
-                "bycatch: these elements cannot be copied; pass them with std::move");
+  static_assert(!is_lvalue || !is_move_only<T>, "bycatch: these elements cannot be copied; pass them with std::move");
   if constexpr (is_lvalue && requires { std::data(range) + std::size(range); }) {
     return detail::from_elements<T>(nullptr, std::data(range), std::size(range));
   } else if constexpr (std::same_as<T, bool>) {
@@ -260,13 +267,18 @@ Composer<T> from(Range&& range) {
     const auto owned = std::make_shared<std::vector<T>>();
     if constexpr (std::same_as<Range, std::vector<T>>) {
       owned->swap(range);
-    } else if constexpr (std::copy_constructible<T>) {
+    } else if constexpr (!is_move_only<T>) {
       for (auto&& element : range) owned->push_back(element);
     } else {
       for (auto&& element : range) owned->push_back(std::move(element));
     }
     return detail::from_elements<T>(owned, owned->data(), owned->size());
   }
+}
+
+template <class T>
+Composer<T> from(std::initializer_list<T> values) {
+  return from(std::vector<T>(values));
 }
 
 /// Starts from a source, whose records are decoded by `Codec<T>` in a step named `decode`.
@@ -277,17 +289,12 @@ Composer<T> from(std::shared_ptr<S> source) {
   return Composer<T>(detail::Plan(detail::value_type<T>, std::move(source), detail::decoder_maker<T>()));
 }
 
-/// Binds side inputs: the step calls `function(element, sides...)`. They are moved or copied in once, and all threads
-/// share them as const. Pass `std::cref(table)` to borrow one.
+/// Binds side inputs: the step calls `function(element, sides...)`, or `process(element, out, sides...)`. They are
+/// moved or copied in once, and all threads share them as const. Pass `std::cref(table)` to borrow one.
 template <class F, class... Sides>
 auto with_side_inputs(F function, Sides... sides) {
-  using Shared = const std::tuple<std::unwrap_reference_t<Sides>...>;
-  return [function = std::move(function), shared = std::make_shared<Shared>(std::move(sides)...)]<class In>(
-             In&& input) mutable -> std::invoke_result_t<F&, In, const std::unwrap_reference_t<Sides>&...> {
-    return std::apply(
-        [&](const auto&... side) -> decltype(auto) { return std::invoke(function, std::forward<In>(input), side...); },
-        *shared);
-  };
+  return detail::WithSides<F, std::unwrap_reference_t<Sides>...>{
+      std::move(function), std::make_shared<std::tuple<std::unwrap_reference_t<Sides>...>>(std::move(sides)...)};
 }
 
 }  // namespace bycatch

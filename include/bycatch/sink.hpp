@@ -18,6 +18,9 @@ class Rows {
 struct Rejection {
   std::size_t row = 0;
   Error error;
+  /// The row itself, if it is still at hand. `SinkOf` fills these in.
+  const void* value = nullptr;
+  const ValueType* type = nullptr;
 };
 
 /// Names one commit of one store.

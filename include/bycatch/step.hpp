@@ -21,6 +21,8 @@ struct ValueType {
   std::string (*describe)(const void* value) = nullptr;
   /// The exact bytes. Null where the type has none.
   std::string (*encode)(const void* value) = nullptr;
+  /// Builds a copy in `place`. Set only for values that may be borrowed.
+  void (*copy)(void* place, const void* value) = nullptr;
 };
 
 /// A value on its way through the steps.
@@ -67,6 +69,7 @@ class Batch {
     pass(item);
   }
   void filter(Item& item) {
+    if (records_[item.record].extras != nullptr && !may_filter(item)) return;
     release(item);
     item.verdict = Item::Verdict::gone;
     ++filtered_;
@@ -94,6 +97,8 @@ class Batch {
 
  protected:
   ~Batch() = default;
+  /// If not, it has given the item another verdict.
+  virtual bool may_filter(Item& item) = 0;
 
   void release(const Item& item) const {
     if (destroy_ != nullptr && item.owned) destroy_(item.value);
@@ -140,6 +145,8 @@ struct Step {
   std::vector<std::string> counters{};
   /// In place of the input type's `describe`.
   std::function<std::string(const void*)> describe_input{};
+  /// Whether it calls `Batch::split`.
+  bool splits = false;
 };
 
 }  // namespace bycatch

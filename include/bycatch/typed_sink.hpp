@@ -12,12 +12,20 @@ class SinkOf : public Sink {
  public:
   using Value = T;
 
-  /// The values are the sink's to move from. It lists those that it refuses, by index, and writes the others.
+  /// The values are the sink's to move from. It lists those that it refuses by index, leaves them in place, and writes
+  /// the others.
   virtual void write_values(std::vector<T>& values, std::vector<Rejection>& rejections) = 0;
 
   std::unique_ptr<Rows> make_rows() const final { return std::make_unique<Values>(); }
   void write(Rows& rows, std::vector<Rejection>& rejections) final {
-    write_values(static_cast<Values&>(rows).values, rejections);
+    std::vector<T>& values = static_cast<Values&>(rows).values;
+    write_values(values, rejections);
+    if constexpr (!std::same_as<T, bool>) {
+      for (Rejection& rejection : rejections) {
+        rejection.value = rejection.row < values.size() ? &values[rejection.row] : nullptr;
+        rejection.type = &detail::value_type<T>;
+      }
+    }
   }
 
  private:
@@ -27,13 +35,16 @@ class SinkOf : public Sink {
         fatal(usage_error,
               "it takes " + detail::type_name(typeid(T)) + ", and was given " + detail::type_name(*type.id));
       }
-      if constexpr (std::copy_constructible<T>) {
-        if (!may_move) {
-          values.push_back(*static_cast<const T*>(value));
-          return {};
-        }
+      if (may_move || type.copy == nullptr) {
+        values.push_back(std::move(*static_cast<T*>(value)));
+        return {};
       }
-      values.push_back(std::move(*static_cast<T*>(value)));
+      // Through the type, since naming T's copy constructor here would not compile for every T that claims one.
+      alignas(T) std::array<std::byte, sizeof(T)> place;  // NOLINT(bugprone-sizeof-expression)
+      type.copy(place.data(), value);
+      const std::unique_ptr<T, void (*)(T*)> copy(std::launder(reinterpret_cast<T*>(place.data())),
+                                                  [](T* held) { held->~T(); });
+      values.push_back(std::move(*copy));
       return {};
     }
     void clear() override { values.clear(); }

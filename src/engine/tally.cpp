@@ -31,8 +31,10 @@ void write_job(Job& job, const Pipeline& pipeline, Blame& blame, Time now) {
     for (Rejection& rejection : rejections) {
       if (rejection.error.reason.empty()) rejection.error.reason = "rejected";
       --outcome.ledger.written;
-      blame.add({pipeline.chain.outputs[index], pipeline.chain.retry, output.origins.at(rejection.row), now},
-                std::move(rejection.error), job.chunk, outcome);
+      detail::Failed& failed =
+          blame.add({pipeline.chain.outputs[index], pipeline.chain.retry, output.origins.at(rejection.row), now},
+                    std::move(rejection.error), job.chunk, outcome);
+      if (rejection.value != nullptr) blame.add_element(failed, rejection.value, *rejection.type, {});
     }
     output.rows->clear();
   }

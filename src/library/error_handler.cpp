@@ -21,7 +21,7 @@ struct ErrorHandler::State {
     const std::unique_ptr<Rows> rows = sink->make_rows();
     std::vector<Rejection> rejections;
     for (const Failure& failure : added) {
-      if (const Result<> result = rows->add(const_cast<Failure*>(&failure), detail::value_type<Failure>, false);
+      if (const Result<> result = rows->add(const_cast<Failure*>(&failure), detail::borrowed_type<Failure>, false);
           !result) {
         rejections.push_back({.error = result.error()});
       }

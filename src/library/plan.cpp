@@ -7,6 +7,7 @@
 #include <bycatch/detail/workers.hpp>
 #include <bycatch/error_handler.hpp>
 
+#include <algorithm>
 #include <sstream>
 
 namespace bycatch::detail {
@@ -53,13 +54,13 @@ Plan& Plan::operator=(Plan other) noexcept {
 }
 
 Plan Plan::with_step(std::string name, const ValueType* output, MakeWorker make_worker, const RetryOverride& retry,
-                     bool is_copyable) const {
+                     Traits traits) const {
   Plan next(*this);
   // `decode` is a likely name for a user's own step, so the built-in one gives way.
   if (Step& first = next.parts_->chain.steps.front(); name == first.name)
     first.name = unused_step_name(parts_->chain, "source");
-  next.parts_->add_step({std::move(name), output, std::move(make_worker), retry});
-  next.parts_->needs_one_thread |= !is_copyable;
+  next.parts_->add_step({std::move(name), output, std::move(make_worker), retry, {}, {}, traits.splits});
+  next.parts_->needs_one_thread |= !traits.is_copyable;
   return next;
 }
 
@@ -71,7 +72,8 @@ Plan Plan::with_yaml_steps(const std::string& yaml, const Plugins* plugins) cons
 
 Plan Plan::with_formatter(Describe formatter) const {
   Plan next(*this);
-  if (parts_->chain.steps.size() == 1) next.parts_->origin_formatter = formatter;
+  const auto replaces = [](const Step& step) { return step.output != nullptr; };
+  if (std::ranges::count_if(parts_->chain.steps, replaces) == 1) next.parts_->origin_formatter = formatter;
   next.parts_->formatter = std::move(formatter);
   return next;
 }

@@ -3,6 +3,7 @@
 #include "core/backoff.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "runner/exceptions.hpp"
 
 #include <fmt/format.h>
 
@@ -14,15 +15,6 @@ namespace {
 
 constexpr std::size_t max_message_bytes = 64UZ << 10;
 constexpr std::size_t max_copied_bytes = 1024;
-
-std::vector<std::pair<std::size_t, std::string_view>> parts_of(std::string_view path) {
-  std::vector<std::pair<std::size_t, std::string_view>> parts;
-  for (const auto part : std::views::split(path, '\n')) {
-    const std::string_view line(part.begin(), part.end());
-    if (!line.empty()) parts.emplace_back(std::stoul(std::string(line)), line.substr(line.find(':') + 1));
-  }
-  return parts;
-}
 
 class SharedBytes final : public Blob {
  public:
@@ -39,7 +31,7 @@ class SharedBytes final : public Blob {
 detail::Failed& Blame::add(const Charge& charge, Error&& error, const Chunk& chunk, Outcome& outcome) {
   if (error.category == Category::fatal) {
     error.message = fmt::format("{}: {}", charge.step, error.message);
-    throw Exception(std::move(error));
+    throw FatalInStep(std::move(error));
   }
   const Record& record = chunk.records()[charge.origin.record];
   const detail::Failed* const earlier = record.extras != nullptr ? record.extras->earlier.get() : nullptr;
@@ -83,6 +75,20 @@ detail::Failed& Blame::add(const Charge& charge, Error&& error, const Chunk& chu
   return failed;
 }
 
+void Blame::add_element(detail::Failed& failed, const void* value, const ValueType& type,
+                        const std::function<std::string(const void*)>& formatter) const {
+  if (type.describe == nullptr) return;
+  bool is_exact = !formatter && type.encode == type.describe;
+  std::string text = formatter ? safely(formatter, value) : safely(type.describe, value, &is_exact);
+  if (is_exact && text == failed.raw && !failed.rare().blob && !chain_.describe_origin) return;
+  failed.element = std::move(text);
+  failed.element_is_exact = is_exact;
+  if (bool is_encoded = !is_exact && type.encode != nullptr; is_encoded) {
+    std::string bytes = safely(type.encode, value, &is_encoded);
+    if (is_encoded) failed.edit_rare().element_bytes = std::move(bytes);
+  }
+}
+
 void Blame::keep_bytes(const Record& record, bool is_child, detail::Failed& failed) {
   if (shared_for_ == &record) {
     failed.edit_rare() = shared_.rare();
@@ -107,21 +113,19 @@ void Blame::keep_bytes(const Record& record, bool is_child, detail::Failed& fail
 std::string Blame::path_of(std::uint32_t child, const Outcome& outcome) const {
   if (child == 0) return {};
   const Outcome::Child& link = outcome.children[child];
-  return path_of(link.parent, outcome) + fmt::format("{}:{}\n", link.index, chain_.steps[link.step].name);
+  return path_of(link.parent, outcome) +
+         fmt::format("{} {}:{}\n", link.index, link.siblings, chain_.steps[link.step].name);
 }
 
-std::optional<std::string> lost_step(std::string_view path, const Chain& chain) {
-  for (const auto& [index, step] : parts_of(path)) {
-    if (std::ranges::find(chain.steps, step, &Step::name) == chain.steps.end()) return std::string(step);
+std::vector<PathPart> parts_of(std::string_view path) {
+  std::vector<PathPart> parts;
+  for (const auto part : std::views::split(path, '\n')) {
+    const std::string_view line(part.begin(), part.end());
+    if (line.empty()) continue;
+    parts.push_back({std::stoul(std::string(line)), std::stoul(std::string(line.substr(line.find(' ')))),
+                     line.substr(line.find(':') + 1)});
   }
-  return std::nullopt;
-}
-
-std::optional<std::size_t> child_index(std::string_view path, std::string_view step) {
-  for (const auto& [index, name] : parts_of(path)) {
-    if (name == step) return index;
-  }
-  return std::nullopt;
+  return parts;
 }
 
 }  // namespace bycatch

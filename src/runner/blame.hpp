@@ -7,6 +7,12 @@ namespace bycatch {
 
 inline constexpr const char* moved_text = "(moved into a step)";
 
+/// A fatal error that names its step already.
+class FatalInStep : public Exception {
+ public:
+  using Exception::Exception;
+};
+
 /// Turns an error into a pending retry or a dead letter, and books it. Not thread-safe.
 class Blame {
  public:
@@ -21,6 +27,9 @@ class Blame {
 
   /// Throws if the error is fatal.
   detail::Failed& add(const Charge& charge, Error&& error, const Chunk& chunk, Outcome& outcome);
+  /// Notes what the step or the sink received. `formatter` may be empty.
+  void add_element(detail::Failed& failed, const void* value, const ValueType& type,
+                   const std::function<std::string(const void*)>& formatter) const;
   /// Forgets the last chunk.
   void reset() { shared_for_ = nullptr; }
 
@@ -34,9 +43,12 @@ class Blame {
   detail::Failed shared_;  ///< Holds the bytes that the failed children of that record share.
 };
 
-/// A step that a failure's path names, and that the chain no longer has.
-std::optional<std::string> lost_step(std::string_view path, const Chain& chain);
-/// In a failure's path, the index of the child that `step` made.
-std::optional<std::size_t> child_index(std::string_view path, std::string_view step);
+/// One line of a failure's path.
+struct PathPart {
+  std::size_t index = 0;
+  std::size_t siblings = 0;
+  std::string_view step;
+};
+std::vector<PathPart> parts_of(std::string_view path);
 
 }  // namespace bycatch

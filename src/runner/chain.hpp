@@ -39,6 +39,7 @@ struct Outcome {
     std::uint32_t parent = 0;
     std::uint32_t step = 0;
     std::uint32_t index = 0;
+    std::uint32_t siblings = 0;  ///< Itself included.
   };
   struct RowOrigin {
     std::uint32_t record = 0;

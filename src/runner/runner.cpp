@@ -22,6 +22,11 @@ void destroy(const ValueType& type, void* value) {
   if (type.destroy != nullptr) type.destroy(value);
 }
 
+Error missing_child(std::string_view why) {
+  const std::string message = fmt::format("it is one child of a record, and cannot be told from its siblings: {}", why);
+  return {Category::poison, "missing_child", message, message};
+}
+
 /// Sets `is_inside_steps` for a while. A step may itself run a pipeline.
 class InsideSteps {
  public:
@@ -125,11 +130,11 @@ bool Runner::admit(Item& item, const RecordExtras& extras) {
   if (extras.earlier) {
     --outcome_->ledger.read;
     --outcome_->ledger.pending;
-    if (const auto lost = lost_step(extras.earlier->rare().path, chain_)) {
-      const std::string message = fmt::format(
-          "it is one child from the step `{}`, which is gone; running the whole record would repeat its siblings",
-          *lost);
-      reject(item, {Category::poison, "missing_child", message, message});
+    for (const PathPart& part : parts_of(extras.earlier->rare().path)) {
+      const auto splitter = std::ranges::find(chain_.steps, part.step, &Step::name);
+      if (splitter != chain_.steps.end() && splitter->splits) continue;
+      reject(item, missing_child(fmt::format("the step `{}` no longer splits it", part.step)));
+      break;
     }
   } else if (extras.defect) {
     fail(item, Error(*extras.defect));
@@ -146,6 +151,8 @@ void Runner::run_step() {
     try {
       workers_[step_]->process(*this);
       break;
+    } catch (const FatalInStep&) {
+      throw;
     } catch (...) {
       if (cursor_ == end_ || cursor_->verdict != Verdict::none) throw;
       reject(*cursor_, classify_current_exception());
@@ -210,8 +217,9 @@ Error Runner::classify_current_exception() const {
   Error error = current_error();
   const auto rule =
       std::ranges::find_if(chain_.rules, [](const Chain::Rule& each) { return each.matches_current_exception(); });
-  // Running out of memory is never a record's fault, whatever a broad rule says.
-  if (rule != chain_.rules.end() && error.category != Category::fatal) error.category = rule->category;
+  // A fatal error, such as running out of memory, yields only to a rule for its very type.
+  if (rule != chain_.rules.end() && (error.category != Category::fatal || rule->type == error.type))
+    error.category = rule->category;
   return error;
 }
 
@@ -238,18 +246,9 @@ void Runner::blame(const Item& item, const Step* step, std::string_view name, co
     return;
   }
   // A value that is not owned is the record as it came, which the failure has already.
-  if (type.describe == nullptr || !item.owned) return;
-  const bool has_formatter = step != nullptr && step->describe_input;
-  bool is_exact = !has_formatter && type.encode == type.describe;
-  std::string text =
-      has_formatter ? safely(step->describe_input, item.value) : safely(type.describe, item.value, &is_exact);
-  if (is_exact && text == records_[item.record].bytes && !chain_.describe_origin) return;
-  failed.element = std::move(text);
-  failed.element_is_exact = is_exact;
-  if (bool is_encoded = !is_exact && type.encode != nullptr; is_encoded) {
-    std::string bytes = safely(type.encode, item.value, &is_encoded);
-    if (is_encoded) failed.edit_rare().element_bytes = std::move(bytes);
-  }
+  if (!item.owned) return;
+  static const decltype(Step::describe_input) no_formatter;
+  blame_.add_element(failed, item.value, type, step != nullptr ? step->describe_input : no_formatter);
 }
 
 void Runner::consume(Item& item) {
@@ -272,11 +271,16 @@ void Runner::emit(void* value, const ValueType& type, std::optional<std::size_t>
 
 void Runner::split(Item& item) {
   // A retry or a replay stands for one child. Its siblings have their own verdicts.
-  const detail::Failed* const earlier = earlier_failure_of(item);
-  const auto only = earlier != nullptr ? child_index(earlier->rare().path, step().name) : std::nullopt;
-  if (only && *only >= emitted_.size()) {
-    fail(item, {Category::poison, "missing_child", fmt::format("the step no longer gives a child {}", *only)});
-    return;
+  std::optional<std::size_t> only;
+  if (const detail::Failed* const earlier = earlier_failure_of(item)) {
+    const std::vector<PathPart> path = parts_of(earlier->rare().path);
+    std::size_t depth = 0;
+    for (std::uint32_t child = item.child; child != 0; child = outcome_->children[child].parent) ++depth;
+    if (depth < path.size() && (path[depth].step != step().name || path[depth].siblings != emitted_.size())) {
+      reject(item, missing_child("the record is not split as it was"));
+      return;
+    }
+    if (depth < path.size()) only = path[depth].index;
   }
   if (emitted_.empty()) {
     filter(item);
@@ -287,7 +291,8 @@ void Runner::split(Item& item) {
     Emitted& emitted = emitted_[index];
     if (only && index != *only) continue;
     Item child{emitted.value, item.record, static_cast<std::uint32_t>(outcome_->children.size()), Verdict::none, true};
-    outcome_->children.push_back({item.child, static_cast<std::uint32_t>(step_), static_cast<std::uint32_t>(index)});
+    outcome_->children.push_back({item.child, static_cast<std::uint32_t>(step_), static_cast<std::uint32_t>(index),
+                                  static_cast<std::uint32_t>(emitted_.size())});
     if (emitted.output) {
       deliver(child, *emitted.type, *emitted.output);
     } else {
@@ -298,6 +303,19 @@ void Runner::split(Item& item) {
   destroy_emitted();
   release(item);
   item.verdict = Verdict::gone;
+}
+
+/// A retry passed this step before. If a step with a memory, such as one that drops duplicates, turns it down now, the
+/// record would be lost in silence. A replay is different: there, today's steps decide.
+bool Runner::may_filter(Item& item) {
+  const detail::Failed* const earlier = earlier_failure_of(item);
+  if (earlier == nullptr || earlier->retry_count < 0) return true;
+  const auto steps_so_far = std::span(chain_.steps).first(step_ + 1);
+  if (std::ranges::find(steps_so_far, earlier->cause->step, &Step::name) != steps_so_far.end()) return true;
+  const std::string pattern =
+      fmt::format("this step let it through once, but dropped it on its way to a retry of `{}`", earlier->cause->step);
+  reject(item, {Category::poison, "not_repeatable", pattern + ", which had failed with: " + earlier->message, pattern});
+  return false;
 }
 
 void Runner::route(Item& item, std::size_t output) { deliver(item, *input_, output); }

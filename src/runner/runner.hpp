@@ -52,6 +52,7 @@ class Runner final : private Batch {
   void route(Item& item, std::size_t output) override;
   std::size_t output_named(std::string_view name) const override;
   void consume(Item& item) override;
+  bool may_filter(Item& item) override;
   const Stream& stream() const override { return *chunk_->stream(); }
   int attempt_of(const Item& item) const override;
 

@@ -76,8 +76,8 @@ Step make_check(const Setting& step, Workshop& workshop) {
 }
 
 Step make_split(const Setting& step, Workshop& workshop) {
-  return rule_step(workshop.limits, [rule = Rule::compile(step["split"], "", workshop)](Batch& batch, Item& item,
-                                                                                        RuleRunner& rules) {
+  Step splitter = rule_step(workshop.limits, [rule = Rule::compile(step["split"], "", workshop)](
+                                                 Batch& batch, Item& item, RuleRunner& rules) {
     auto result = rules.evaluate(rule, item);
     if (!result) return batch.fail(item, std::move(result.error()));
     const json::Value list = result->value_or(json::Value::array({}));
@@ -90,6 +90,8 @@ Step make_split(const Setting& step, Workshop& workshop) {
     }
     batch.split(item);
   });
+  splitter.splits = true;
+  return splitter;
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ namespace {
 
 struct ThrowSite {
   const void* exception = nullptr;
+  const void* type = nullptr;
   std::array<void*, 48> frames{};
   int depth = 0;
 };
@@ -83,9 +84,11 @@ std::string trace_of_current_exception() {
   static_assert(sizeof current == sizeof exception);
   std::memcpy(static_cast<void*>(&exception), static_cast<const void*>(&current), sizeof exception);
 
-  for (std::size_t age = 1; age <= std::min(throws, recent_sites.size()); ++age) {
-    const ThrowSite& site = recent_sites[(throws - age) % recent_sites.size()];
-    if (site.exception != exception) continue;
+  // All are forgotten here: an exception that is made without a throw may later get the address of one of them.
+  const std::size_t count = std::exchange(throws, 0);
+  for (std::size_t age = 1; age <= std::min(count, recent_sites.size()); ++age) {
+    const ThrowSite& site = recent_sites[(count - age) % recent_sites.size()];
+    if (site.exception != exception || site.type != current.__cxa_exception_type()) continue;
     if (site.depth < 1) break;
     static std::mutex mutex;
     static std::map<std::vector<void*>, std::string> known;
@@ -109,6 +112,7 @@ void note_and_throw(void* exception, void* type, void (*destroy)(void*)) {
   if (is_inside_steps) {
     ThrowSite& site = recent_sites[throws++ % recent_sites.size()];
     site.exception = exception;
+    site.type = type;
     site.depth = ::backtrace(site.frames.data(), static_cast<int>(site.frames.size()));
   }
   static const auto runtime_throw = reinterpret_cast<decltype(&note_and_throw)>(::dlsym(RTLD_NEXT, "__cxa_throw"));

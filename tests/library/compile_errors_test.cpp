@@ -12,6 +12,8 @@ TEST(CompileErrors, AreShortAndNameTheProblem) {
       {R"(flat_map("a", [](int n) { return n; }))", "returns a range"},
       {R"(apply("a", Thing()))", "needs an object with process("},
       {R"(map("a", [](int) { return std::string_view(); }))", "owns its data"},
+      {R"(flat_map("a", [](int) { return std::vector<std::optional<std::span<int>>>(); }))", "owns its data"},
+      {R"(formatted_by([](Thing) { return ""; }))", "formatted_by() needs"},
       {R"(map("a", [](int) { return Thing(); }).to(bycatch::file_sink("x")))", "specialize bycatch::Codec"},
       {R"(to(std::shared_ptr<bycatch::SinkOf<Thing>>()))", "a sink of the last step's output type"}};
   // All in one file, since each run of the compiler takes a second.

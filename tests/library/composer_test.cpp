@@ -5,6 +5,7 @@
 
 #include <list>
 #include <ranges>
+#include <set>
 #include <thread>
 
 namespace bycatch {
@@ -170,6 +171,42 @@ TEST(Composer, RetriesOneChildWithoutRepeatingItsSiblings) {
   EXPECT_EQ(failure.reason(), "max_retries_exceeded");
   EXPECT_EQ(failure.message(), "busy 3");
   EXPECT_EQ(failure.retry_count(), 2);
+}
+
+TEST(Composer, AStepWithAMemoryCannotLoseARetry) {
+  const auto result = from({1, 2})
+                          .filter("unique", [seen = std::set<int>()](int n) mutable { return seen.insert(n).second; })
+                          .map("call", [](int n) { return n == 2 ? retryable("busy") : Result<int>(n); })
+                          .collect({.retry = {.base = 1ms}});
+  EXPECT_EQ(result.ledger, (Ledger{.read = 2, .written = 1, .dead = 1}));
+  EXPECT_EQ(result.failures.at(0).type(), "not_repeatable");
+}
+
+TEST(Composer, AChildIsNeverTakenForItsSibling) {
+  const auto result = from({0})
+                          .flat_map("shrink", [first = 0](int) mutable { return std::views::iota(first++, 4); })
+                          .map("call", [](int n) { return n == 1 ? retryable("busy") : Result<int>(n); })
+                          .collect({.retry = {.base = 1ms}});
+  EXPECT_THAT(result.outputs, ElementsAre(0, 2, 3));
+  EXPECT_EQ(result.failures.at(0).type(), "missing_child");
+}
+
+struct Basket {
+  std::vector<std::unique_ptr<int>> items;
+};
+
+struct Filler {
+  int extra = 0;
+  void setup() { extra = 10; }
+  void process(const int& n, Emitter<Basket>& out, const int& side) const {
+    Basket basket;
+    basket.items.push_back(std::make_unique<int>(n + side + extra));
+    out.emit(std::move(basket));
+  }
+};
+
+TEST(Composer, AStepObjectKeepsItsHooksWithSideInputs) {
+  EXPECT_EQ(*from({1}).apply("fill", with_side_inputs(Filler(), 100)).collect().outputs.at(0).items.at(0), 111);
 }
 
 TEST(Composer, RunsOnTheCallingThreadUnlessAsked) {

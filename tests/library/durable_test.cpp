@@ -105,6 +105,12 @@ TEST_F(Durable, OneHandlerGathersFromSourcesStepsAndSinks) {
   EXPECT_THAT(steps, ElementsAre("parse", "decode", "sink", "decode"));
 }
 
+TEST_F(Durable, ARejectionShowsWhatTheSinkWasGiven) {
+  EXPECT_EQ(from({6}).map("next", [](int n) { return n + 1; }).to(std::make_shared<Table>()).run(options_).ledger.dead,
+            1);
+  EXPECT_EQ(member(letters().at(0), "raw_message") + member(letters().at(0), "element"), "67");
+}
+
 TEST_F(Durable, ReplayWritesOnlyWhatFailedAndKeepsIds) {
   // Long enough that its failed children share its bytes.
   const std::string line = "a b1 c b2" + std::string(2000, ' ');

@@ -119,6 +119,23 @@ TEST(Failure, UsersChooseCategoriesByType) {
       "why");
 }
 
+TEST(Failure, AReturnedExceptionIsClassifiedAsAThrownOne) {
+  const auto returning = [](auto error) {
+    return failure_of([=](const std::string&) { return std::expected<int, decltype(error)>(std::unexpect, error); });
+  };
+  EXPECT_EQ(returning(std::system_error(std::make_error_code(std::errc::timed_out))).reason(), "max_retries_exceeded");
+  EXPECT_THROW(returning(std::make_exception_ptr(std::bad_alloc())), Exception);
+  EXPECT_THAT([&] { returning(Error{.category = Category::fatal, .message = "down"}); },
+              ThrowsMessage<Exception>(testing::StrEq("step: down")));
+}
+
+TEST(Failure, ShowsPairsAndRanges) {
+  const auto refuse = [](const auto&) -> Result<int> { return invalid("no"); };
+  EXPECT_EQ(
+      from(std::map<std::string, std::vector<int>>{{"a", {1, 2}}}).map("step", refuse).collect().failures.at(0).input(),
+      "(a, [1, 2])");
+}
+
 struct Opaque {
   int n;
 };

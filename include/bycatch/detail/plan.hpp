@@ -49,6 +49,10 @@ struct Plan {
     Gatherer (*gatherer)();
     std::shared_ptr<Sink> sink;
   };
+  struct Traits {
+    bool is_copyable;
+    bool splits;
+  };
   struct ErrorRule {
     const std::type_info* type;
     bool (*matches_current_exception)();
@@ -64,7 +68,7 @@ struct Plan {
 
   /// `output` is null for a step that passes its input on.
   Plan with_step(std::string name, const ValueType* output, MakeWorker make_worker, const RetryOverride& retry,
-                 bool is_copyable) const;
+                 Traits traits) const;
   Plan with_yaml_steps(const std::string& yaml, const Plugins* plugins) const;
   Plan with_formatter(Describe formatter) const;
   Plan with_tag(TaggedOutput tag) const;

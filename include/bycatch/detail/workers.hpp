@@ -8,6 +8,17 @@
 
 namespace bycatch {
 
+namespace detail {
+
+/// Whether a value is, or holds, a view of memory that it does not own.
+template <class T>
+inline constexpr bool is_view = std::ranges::enable_borrowed_range<T>;
+template <template <class...> class Holder, class... Parts>
+inline constexpr bool is_view<Holder<Parts...>> =
+    std::ranges::enable_borrowed_range<Holder<Parts...>> || (... || is_view<std::remove_cv_t<Parts>>);
+
+}  // namespace detail
+
 /// Takes the outputs of one call of an `apply` step. They count only if the call returns without an error.
 template <class T>
 class Emitter {
@@ -18,6 +29,7 @@ class Emitter {
   /// To an output that the composer declares with `tag`. It goes through no later step.
   template <class U>
   void emit(const Tag<U>& tag, std::type_identity_t<U> value) {
+    static_assert(!detail::is_view<U>, "bycatch: a tagged output must own its data");
     add(std::move(value), batch_.output_named(tag.name));
   }
 
@@ -67,11 +79,6 @@ using Output = typename Unwrapped<Returned<F, T>>::type;
 template <class R>
 using ElementOf = std::iter_value_t<decltype(std::begin(std::declval<R&>()))>;
 
-template <class T>
-inline constexpr bool is_view = std::same_as<T, std::string_view>;
-template <class T, std::size_t Extent>
-inline constexpr bool is_view<std::span<T, Extent>> = true;
-
 Error error_of_code(const std::error_code& code);
 
 template <class E>
@@ -79,6 +86,10 @@ Error to_error(E&& error) {
   using Plain = std::remove_cvref_t<E>;
   if constexpr (std::same_as<Plain, Error>) {
     return std::forward<E>(error);
+  } else if constexpr (std::same_as<Plain, std::exception_ptr>) {
+    std::rethrow_exception(error);
+  } else if constexpr (std::derived_from<Plain, std::exception>) {
+    throw Plain(std::forward<E>(error));  // So that it is classified as a thrown one is.
   } else if constexpr (std::same_as<Plain, std::errc>) {
     return error_of_code(std::make_error_code(error));
   } else if constexpr (std::convertible_to<Plain, std::error_code>) {
@@ -87,11 +98,7 @@ Error to_error(E&& error) {
     return {Category::validation, "invalid", std::string(std::forward<E>(error))};
   } else {
     static const std::string type = type_name(typeid(Plain));
-    if constexpr (requires { error.what(); }) {
-      return {Category::validation, type, error.what()};
-    } else {
-      return {Category::validation, type, describe<Plain>(&error)};
-    }
+    return {Category::validation, type, describe<Plain>(&error)};
   }
 }
 
@@ -117,7 +124,7 @@ void attempt(Batch& batch, Item& item, F& function, Succeed succeed, Rest&... re
   T& input = *static_cast<T*>(item.value);
   if constexpr (std::same_as<Arg, const T&>) {
     call_with(input);
-  } else if constexpr (std::copy_constructible<T>) {
+  } else if constexpr (!is_move_only<T>) {
     T copy = input;
     call_with(copy);
   } else {
@@ -148,12 +155,16 @@ struct FlatMap {
     attempt<T>(batch, item, function, [&]<class R>(R&& range) {
       using U = ElementOf<Output<F, T>>;
       // Only a container that the function built is ours to move from. A view may point into the input.
-      constexpr bool is_ours = !std::is_reference_v<R> && requires { range.clear(); };
+      constexpr bool is_ours = (!std::is_reference_v<R> && !std::ranges::enable_view<Output<F, T>>) ||
+                               !std::is_lvalue_reference_v<decltype(*std::begin(range))>;
       Emitter<U> out(batch);
       for (auto&& element : range) {
-        if constexpr (is_ours || !std::copy_constructible<U>) {
+        if constexpr (is_ours) {
           out.emit(std::move(element));
         } else {
+          static_assert(
+              !is_move_only<U>,
+              "bycatch: flat_map() must return elements that cannot be copied in a container of its own, by value");
           out.emit(element);
         }
       }
@@ -162,12 +173,43 @@ struct FlatMap {
   }
 };
 
-template <class U, class Class, class R, class In>
-U emitted_by(R (Class::*)(In, Emitter<U>&));
-template <class U, class Class, class R, class In>
-U emitted_by(R (Class::*)(In, Emitter<U>&) const);
+/// A function or a step object, with its side inputs.
+template <class F, class... Sides>
+struct WithSides {
+  template <class In>
+  std::invoke_result_t<F&, In, const Sides&...> operator()(In&& input) {
+    return std::apply(
+        [&](const auto&... side) -> decltype(auto) { return std::invoke(inner, std::forward<In>(input), side...); },
+        *sides);
+  }
+  template <class In, class Out, class Object = F>
+  auto process(In&& input, Out& out)
+      -> decltype(std::declval<Object&>().process(std::forward<In>(input), out, std::declval<const Sides&>()...)) {
+    return std::apply([&](const auto&... side) { return inner.process(std::forward<In>(input), out, side...); },
+                      *sides);
+  }
+
+  F inner;
+  std::shared_ptr<const std::tuple<Sides...>> sides;
+};
+
+/// The user's own object, whose hooks and `process` count.
+template <class F>
+F& users_object(F& function) {
+  return function;
+}
+template <class F, class... Sides>
+F& users_object(WithSides<F, Sides...>& function) {
+  return function.inner;
+}
+
+template <class U, class Class, class R, class In, class... Sides>
+U emitted_by(R (Class::*)(In, Emitter<U>&, Sides...));
+template <class U, class Class, class R, class In, class... Sides>
+U emitted_by(R (Class::*)(In, Emitter<U>&, Sides...) const);
 template <class Object>
-using Emitted = decltype(emitted_by(&Object::process));
+using Emitted =
+    decltype(emitted_by(&std::remove_reference_t<decltype(users_object(std::declval<Object&>()))>::process));
 
 /// An object's `process`, as a function.
 template <class Object>
@@ -217,18 +259,18 @@ class Worker final : public HookedWorker {
   }
   void setup() override {
     HookedWorker::setup();
-    if constexpr (requires { function_.setup(); }) function_.setup();
+    if constexpr (requires { users_object(function_).setup(); }) users_object(function_).setup();
   }
   void start_bundle() override {
     HookedWorker::start_bundle();
-    if constexpr (requires { function_.start_bundle(); }) function_.start_bundle();
+    if constexpr (requires { users_object(function_).start_bundle(); }) users_object(function_).start_bundle();
   }
   void finish_bundle() override {
-    if constexpr (requires { function_.finish_bundle(); }) function_.finish_bundle();
+    if constexpr (requires { users_object(function_).finish_bundle(); }) users_object(function_).finish_bundle();
     HookedWorker::finish_bundle();
   }
   void teardown() override {
-    if constexpr (requires { function_.teardown(); }) function_.teardown();
+    if constexpr (requires { users_object(function_).teardown(); }) users_object(function_).teardown();
     HookedWorker::teardown();
   }
 
