@@ -27,7 +27,9 @@ def tidy(source: str, inputs: list[str]) -> bool:
     stamp = PASSED / digest.hexdigest()
     if stamp.exists():
         return True
-    command = ["clang-tidy-19", "--quiet", "-p", str(BUILD), "--extra-arg=-Wno-unknown-warning-option", source]
+    # The flags are GCC's, and clang objects to how GCC 12's own stable_sort is written.
+    allowances = ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-deprecated-declarations"]
+    command = ["clang-tidy-19", "--quiet", "-p", str(BUILD), *allowances, source]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)

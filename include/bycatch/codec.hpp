@@ -171,7 +171,8 @@ inline constexpr ValueType value_type = [] {
 template <class T>
 inline constexpr ValueType borrowed_type = [] {
   ValueType type = value_type<T>;
-  if constexpr (!is_move_only<T>)
+  // Moving from a trivially copyable value leaves it as it is.
+  if constexpr (!is_move_only<T> && !std::is_trivially_copyable_v<T>)
     type.copy = [](void* place, const void* value) { ::new (place) T(*static_cast<const T*>(value)); };
   return type;
 }();

@@ -56,10 +56,10 @@ struct Broken {};
 template <class T>
 class [[nodiscard]] Composer {
  public:
-  explicit Composer(detail::Plan plan) : plan_(std::move(plan)) {}
+  explicit Composer(const detail::Plan& plan) : plan_(plan) {}
 
   template <class F>
-  auto map(std::string name, F function, StepOptions options = {}) const {
+  auto map(std::string_view name, F function, const StepOptions& options = {}) const {
     if constexpr (is_broken) {
       return *this;
     } else if constexpr (!MapFunction<F, T>) {
@@ -67,13 +67,13 @@ class [[nodiscard]] Composer {
                     "bycatch: map() needs a function that takes the previous step's output and returns a value");
       return Composer<detail::Broken>(plan_);
     } else {
-      return then<detail::Map, detail::Output<F, T>>(std::move(name), std::move(function), std::move(options));
+      return then<detail::Map, detail::Output<F, T>>(name, function, options);
     }
   }
 
   /// The function returns a range. If it throws, even while the range is being read, nothing of it is emitted.
   template <class F>
-  auto flat_map(std::string name, F function, StepOptions options = {}) const {
+  auto flat_map(std::string_view name, F function, const StepOptions& options = {}) const {
     if constexpr (is_broken) {
       return *this;
     } else if constexpr (!FlatMapFunction<F, T>) {
@@ -81,14 +81,13 @@ class [[nodiscard]] Composer {
                     "bycatch: flat_map() needs a function that takes the previous step's output and returns a range");
       return Composer<detail::Broken>(plan_);
     } else {
-      return then<detail::FlatMap, detail::ElementOf<detail::Output<F, T>>>(std::move(name), std::move(function),
-                                                                            std::move(options));
+      return then<detail::FlatMap, detail::ElementOf<detail::Output<F, T>>>(name, function, options);
     }
   }
 
   /// An element that the predicate turns down is counted as filtered, and is no failure.
   template <class F>
-  Composer filter(std::string name, F predicate, StepOptions options = {}) const {
+  Composer filter(std::string_view name, F predicate, const StepOptions& options = {}) const {
     if constexpr (is_broken) {
       return *this;
     } else if constexpr (!FilterFunction<F, T>) {
@@ -97,12 +96,12 @@ class [[nodiscard]] Composer {
           "bycatch: filter() needs a function that takes the previous step's output as const and returns bool");
       return *this;
     } else {
-      return then<detail::Filter, T>(std::move(name), std::move(predicate), std::move(options));
+      return then<detail::Filter, T>(name, predicate, options);
     }
   }
 
   template <class Object>
-  auto apply(std::string name, Object object, StepOptions options = {}) const {
+  auto apply(std::string_view name, Object object, const StepOptions& options = {}) const {
     if constexpr (is_broken) {
       return *this;
     } else if constexpr (!StepObject<Object, T>) {
@@ -111,7 +110,7 @@ class [[nodiscard]] Composer {
                     "Input is the previous step's output");
       return Composer<detail::Broken>(plan_);
     } else {
-      return then<detail::Apply, detail::Emitted<Object>>(std::move(name), std::move(object), std::move(options));
+      return then<detail::Apply, detail::Emitted<Object>>(name, object, options);
     }
   }
 
@@ -156,7 +155,7 @@ class [[nodiscard]] Composer {
   /// Declares an extra output. `collect` gathers it; a durable run needs its sink.
   template <class U>
   Composer tag(const Tag<U>& tag, std::shared_ptr<Sink> sink = nullptr) const {
-    return Composer(plan_.with_tag({tag.name, &typeid(U), detail::make_gatherer<U>, std::move(sink)}));
+    return Composer(plan_.with_tag({tag.name, &detail::ListOf<U>::type, std::move(sink)}));
   }
 
   /// Also gives the handler each failure of the source, the steps and the sinks.
@@ -164,10 +163,8 @@ class [[nodiscard]] Composer {
 
   /// Runs in memory, retries included. It throws `Exception` for a fatal error, such as running out of memory.
   Collected<T> collect(const CollectOptions& options = {}) const {
-    const detail::Gatherer gatherer = detail::make_gatherer<T>();
     Collected<T> result;
-    plan_.collect(gatherer.sink, options, result);
-    result.outputs.swap(*static_cast<std::vector<T>*>(gatherer.values.get()));
+    plan_.collect(detail::ListOf<T>::type, &result.outputs, options, result);
     return result;
   }
 
@@ -192,15 +189,18 @@ class [[nodiscard]] Composer {
   static constexpr bool never = false;
 
   template <class Kind, class U, class F>
-  Composer<U> then(std::string&& name, F&& function, StepOptions&& options) const {
+  Composer<U> then(std::string_view name, F& function, const StepOptions& options) const {
     constexpr bool keeps_input = std::same_as<Kind, detail::Filter>;
     static_assert(keeps_input || !detail::is_view<U>,
                   "bycatch: a step must return a value that owns its data; a view would outlive the step's input");
-    const RetryOverride retry = options.retry;
-    return Composer<U>(plan_.with_step(
-        std::move(name), keeps_input ? nullptr : &detail::value_type<U>,
-        detail::worker_maker<Kind, T>(std::forward<F>(function), std::move(options)), retry,
-        {.is_copyable = std::copy_constructible<F>, .splits = !keeps_input && !std::same_as<Kind, detail::Map>}));
+    using Functions = detail::StepFunctions<Kind, T, F>;
+    detail::UserStep step{
+        new F(static_cast<F&&>(function)), detail::delete_as<F>, nullptr, Functions::process, nullptr, nullptr, false};
+    if constexpr (!is_move_only<F>) step.copy = Functions::copy;
+    if constexpr (detail::HasHooks<typename Functions::Object>) step.hook = Functions::hook;
+    if constexpr (!keeps_input) step.output = &detail::value_type<U>;
+    step.splits = !keeps_input && !std::same_as<Kind, detail::Map>;
+    return Composer<U>(plan_.with_step(name, step, options));
   }
 
   detail::Plan plan_;
@@ -221,32 +221,25 @@ struct Codec<Message> {
 namespace detail {
 
 template <class T>
-MakeWorker decoder_maker() {
-  struct Decoder final : StepWorker {
-    void process(Batch& batch) override {
-      batch.for_each(
-          [&](Item& item) { batch.replace(item, batch.make<T>([&] { return decode(batch.record_of(item)); })); });
+void decode(Batch& batch) {
+  batch.for_each([&](Item& item) {
+    const Record& record = batch.record_of(item);
+    if constexpr (std::same_as<T, Message>) {
+      const bool has_envelope = record.extras != nullptr && record.extras->envelope;
+      batch.replace(item, batch.make<T>(T{std::string(record.bytes), record.position,
+                                          has_envelope ? *record.extras->envelope : Envelope()}));
+    } else {
+      batch.replace(item, batch.make<T>(Codec<T>::decode(record.bytes)));
     }
-    static T decode(const Record& record) {
-      if constexpr (std::same_as<T, Message>) {
-        const bool has_envelope = record.extras != nullptr && record.extras->envelope;
-        return {std::string(record.bytes), record.position, has_envelope ? *record.extras->envelope : Envelope()};
-      } else {
-        return T(Codec<T>::decode(record.bytes));
-      }
-    }
-  };
-  return [] { return std::unique_ptr<StepWorker>(new Decoder); };
+  });
 }
 
 template <class T>
-Composer<T> from_elements(std::shared_ptr<void> owner, const T* first, std::size_t count) {
-  Elements elements{std::move(owner), reinterpret_cast<char*>(const_cast<T*>(first)), count, sizeof(T)};
-  if constexpr (is_move_only<T>) elements.spent = std::make_shared<std::atomic<bool>>();
+Composer<T> from_elements(const Elements& elements) {
   if constexpr (Decodable<T>) {
-    return Composer<T>(Plan(borrowed_type<T>, std::move(elements), decoder_maker<T>()));
+    return Composer<T>(Plan(borrowed_type<T>, elements, decode<T>));
   } else {
-    return Composer<T>(Plan(borrowed_type<T>, std::move(elements), nullptr));
+    return Composer<T>(Plan(borrowed_type<T>, elements, nullptr));
   }
 }
 
@@ -260,11 +253,11 @@ Composer<T> from(Range&& range) {
   constexpr bool is_lvalue = std::is_lvalue_reference_v<Range>;
   static_assert(!is_lvalue || !is_move_only<T>, "bycatch: these elements cannot be copied; pass them with std::move");
   if constexpr (is_lvalue && requires { std::data(range) + std::size(range); }) {
-    return detail::from_elements<T>(nullptr, std::data(range), std::size(range));
+    return detail::from_elements<T>({std::data(range), std::size(range), sizeof(T)});
   } else if constexpr (std::same_as<T, bool>) {
     static_assert(!std::same_as<T, bool>, "bycatch: bools must come in a named array or span");
   } else {
-    const auto owned = std::make_shared<std::vector<T>>();
+    auto owned = std::make_unique<std::vector<T>>();
     if constexpr (std::same_as<Range, std::vector<T>>) {
       owned->swap(range);
     } else if constexpr (!is_move_only<T>) {
@@ -272,7 +265,8 @@ Composer<T> from(Range&& range) {
     } else {
       for (auto&& element : range) owned->push_back(std::move(element));
     }
-    return detail::from_elements<T>(owned, owned->data(), owned->size());
+    return detail::from_elements<T>(
+        {owned->data(), owned->size(), sizeof(T), owned.release(), detail::delete_as<std::vector<T>>, is_move_only<T>});
   }
 }
 
@@ -286,7 +280,7 @@ template <class T = std::string, std::derived_from<Source> S>
 Composer<T> from(std::shared_ptr<S> source) {
   constexpr bool can_decode = Decodable<T> || std::same_as<T, Message>;
   static_assert(can_decode, "bycatch: from<T>(source) needs bycatch::Codec<T>::decode");
-  return Composer<T>(detail::Plan(detail::value_type<T>, std::move(source), detail::decoder_maker<T>()));
+  return Composer<T>(detail::Plan(detail::value_type<T>, std::move(source), detail::decode<T>));
 }
 
 /// Binds side inputs: the step calls `function(element, sides...)`, or `process(element, out, sides...)`. They are

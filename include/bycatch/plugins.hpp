@@ -23,10 +23,7 @@ class Plugins {
     std::function<Function(const Json& options)> make{};
   };
 
-  Plugins& add(Step step) {
-    steps_.push_back(std::move(step));
-    return *this;
-  }
+  Plugins& add(Step step);
   const std::vector<Step>& steps() const { return steps_; }
 
  private:

@@ -64,6 +64,14 @@ struct RunResult {
 namespace detail {
 
 struct Gathered {
+  // In the library, so that each user's file need not compile them.
+  Gathered();
+  Gathered(const Gathered& other);
+  Gathered(Gathered&& other) noexcept;
+  Gathered& operator=(const Gathered& other);
+  Gathered& operator=(Gathered&& other) noexcept;
+  ~Gathered();
+
   std::vector<Failure> failures;  ///< Of all steps, in input order, apart from those that were retried.
   Ledger ledger;
   FailureCounts failures_by_step;
@@ -90,11 +98,15 @@ struct Collected : detail::Gathered {
 
   template <std::size_t Index>
   auto& get() & {
-    return std::get<Index>(std::tie(outputs, failures));
+    if constexpr (Index == 0) {
+      return outputs;
+    } else {
+      return failures;
+    }
   }
   template <std::size_t Index>
   const auto& get() const& {
-    return std::get<Index>(std::tie(outputs, failures));
+    return const_cast<Collected&>(*this).template get<Index>();
   }
   template <std::size_t Index>
   auto&& get() && {

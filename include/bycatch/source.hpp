@@ -35,10 +35,7 @@ class Chunk {
   /// Records with no bytes, at positions from `first` up to `end`, until it is full. Returns the next position.
   std::int64_t add_positions(std::int64_t first, std::int64_t end);
   /// Without a copy, for bytes that are already in `arena()`.
-  void add_view(std::string_view bytes, std::int64_t position) {
-    records_.push_back({bytes, position});
-    bytes_ += bytes.size();
-  }
+  void add_view(std::string_view bytes, std::int64_t position);
 
   /// Time to return from `read`. Chunks are kept short when steps are slow, so that all threads get work.
   bool full() const { return records_.size() >= wanted_records_ || bytes_ >= wanted_bytes; }

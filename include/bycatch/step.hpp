@@ -21,7 +21,7 @@ struct ValueType {
   std::string (*describe)(const void* value) = nullptr;
   /// The exact bytes. Null where the type has none.
   std::string (*encode)(const void* value) = nullptr;
-  /// Builds a copy in `place`. Set only for values that may be borrowed.
+  /// Builds a copy in `place`. Set only for values that may be borrowed, and that a move would change.
   void (*copy)(void* place, const void* value) = nullptr;
 };
 
@@ -48,10 +48,11 @@ class Batch {
     for (Item* item = cursor_; item != end_; cursor_ = ++item) handle(*item);
   }
 
-  /// Builds a value in memory that lasts until the batch is written, from what `build()` returns.
-  template <class T, class Build>
-  T* make(Build&& build) {
-    return ::new (static_cast<void*>(arena_.allocate<T>())) T(build());
+  /// Builds a value in memory that lasts until the batch is written.
+  template <class T, class From>
+  T* make(From&& from) {
+    return ::new (arena_.allocate(sizeof(T), alignof(T)))
+        T(static_cast<From&&>(from));  // NOLINT(bugprone-sizeof-expression)
   }
   Arena& arena() { return arena_; }
 

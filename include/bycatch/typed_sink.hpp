@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bycatch/codec.hpp>
+#include <bycatch/detail/list_type.hpp>
 #include <bycatch/sink.hpp>
 
 namespace bycatch {
@@ -31,20 +32,7 @@ class SinkOf : public Sink {
  private:
   struct Values final : Rows {
     Result<> add(void* value, const ValueType& type, bool may_move) override {
-      if (&type != &detail::value_type<T> && *type.id != typeid(T)) {
-        fatal(usage_error,
-              "it takes " + detail::type_name(typeid(T)) + ", and was given " + detail::type_name(*type.id));
-      }
-      if (may_move || type.copy == nullptr) {
-        values.push_back(std::move(*static_cast<T*>(value)));
-        return {};
-      }
-      // Through the type, since naming T's copy constructor here would not compile for every T that claims one.
-      alignas(T) std::array<std::byte, sizeof(T)> place;  // NOLINT(bugprone-sizeof-expression)
-      type.copy(place.data(), value);
-      const std::unique_ptr<T, void (*)(T*)> copy(std::launder(reinterpret_cast<T*>(place.data())),
-                                                  [](T* held) { held->~T(); });
-      values.push_back(std::move(*copy));
+      detail::push_value(detail::ListOf<T>::type, &values, value, type, may_move);
       return {};
     }
     void clear() override { values.clear(); }

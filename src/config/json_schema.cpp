@@ -24,7 +24,7 @@ class SchemaWriter {
     const std::string body = constraints_of(file, "", &step);
     std::vector<std::string> definitions;
     // Writing one definition may add another.
-    for (std::size_t index = 0; index < elements_.size(); ++index) {  // NOLINT(modernize-loop-convert)
+    for (std::size_t index = 0; index < elements_.size(); ++index) {
       definitions.push_back(fmt::format("\n  \"element{}\": {}", index, schema_of(*elements_[index], "  ")));
     }
     return fmt::format(

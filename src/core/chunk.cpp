@@ -11,6 +11,11 @@ void Chunk::add(std::string_view bytes, std::int64_t position, RecordExtras extr
   records_.back().extras = extras_.emplace_back(std::make_unique<RecordExtras>(std::move(extras))).get();
 }
 
+void Chunk::add_view(std::string_view bytes, std::int64_t position) {
+  records_.push_back({bytes, position});
+  bytes_ += bytes.size();
+}
+
 void Chunk::reject(std::string_view bytes, std::int64_t position, Error error) {
   // A retry would skip the source, and so pass the very check that failed.
   if (error.category == Category::retryable) error.category = Category::poison;

@@ -96,7 +96,6 @@ std::string printable(std::string_view bytes) {
   return spell_out(bytes, [](std::string_view c) {
     const auto between = [c](std::string_view first, std::string_view last) { return c >= first && c <= last; };
     // Control characters, then the marks that reverse the direction of text.
-    // NOLINTNEXTLINE(misc-misleading-bidirectional)
     return c < " " || between("\x7F", "\xC2\x9F") || between("\xE2\x80\xAA", "\xE2\x80\xAE") ||
            between("\xE2\x81\xA6", "\xE2\x81\xA9");
   });

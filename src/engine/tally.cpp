@@ -63,7 +63,10 @@ void OpenEpoch::add(Job& job) {
     const Blob* const blob = failed.rare().blob.get();
     if (blob != nullptr && std::exchange(last_blob, blob) != blob) failure_bytes += blob->size();
   }
-  if (!job.outcome.failures.empty()) epoch.failures.push_back(std::exchange(job.outcome.failures, {}));
+  if (job.outcome.failures.empty()) return;
+  epoch.failures.push_back(std::exchange(job.outcome.failures, {}));
+  // The next chunk is likely to have as many, and growing the list would move them again and again.
+  job.outcome.failures.reserve(epoch.failures.back().size());
 }
 
 Report summarize(const OpenEpoch& open) {

@@ -72,7 +72,7 @@ std::strong_ordering Decimal::operator<=>(const Decimal& other) const {
   const std::int64_t shared = std::min(digit_count(), other.digit_count());
   for (std::int64_t i = 0; i < shared && std::is_eq(size); ++i) size = digit(i) <=> other.digit(i);
   if (std::is_eq(size)) size = digit_count() <=> other.digit_count();
-  return sign_ > 0 ? size : 0 <=> size;  // NOLINT(modernize-use-nullptr): a literal 0 is how orderings reverse
+  return sign_ > 0 ? size : 0 <=> size;
 }
 
 std::optional<double> to_double(std::string_view token) { return convert<double>(token); }

@@ -48,7 +48,7 @@ class Decimal {
   std::string normal_form() const;
 
   std::strong_ordering operator<=>(const Decimal& other) const;
-  bool operator==(const Decimal& other) const { return *this <=> other == std::strong_ordering::equal; }
+  bool operator==(const Decimal& other) const { return std::is_eq(*this <=> other); }
 
  private:
   std::int64_t digit_count() const { return std::ssize(before_point_) + std::ssize(after_point_); }

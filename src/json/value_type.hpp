@@ -13,8 +13,6 @@ inline constexpr ValueType value_type{.id = &typeid(Value), .describe = describe
 
 inline const Value& value_of(const Item& item) { return *static_cast<const Value*>(item.value); }
 
-inline void replace(Batch& batch, Item& item, const Value& value) {
-  batch.replace(item, batch.make<Value>([&] { return value; }));
-}
+inline void replace(Batch& batch, Item& item, const Value& value) { batch.replace(item, batch.make<Value>(value)); }
 
 }  // namespace bycatch::json

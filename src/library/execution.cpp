@@ -1,5 +1,6 @@
 // Running a plan. Both ways use the one engine, with another store.
 
+#include "library/list_sink.hpp"
 #include "library/memory_source.hpp"
 #include "store/memory_store.hpp"
 #include "store/state_folder.hpp"
@@ -51,14 +52,14 @@ void report_committed(const Plan::Parts& parts, const Epoch& epoch) {
 
 }  // namespace
 
-void Plan::collect(std::shared_ptr<Sink> sink, const CollectOptions& options, Gathered& result) const {
-  Pipeline pipeline = pipeline_of(*parts_, std::move(sink), options);
+void Plan::collect(const ListType& type, void* outputs, const CollectOptions& options, Gathered& result) const {
+  Pipeline pipeline = pipeline_of(*parts_, list_sink(type, outputs), options);
   pipeline.thresholds = {.warn = {}, .alert = {}, .pause = {}};
   if (!pipeline.source) pipeline.source = index_source(*parts_, pipeline.chain);
   for (const TaggedOutput& tag : parts_->tags) {
-    Gatherer gatherer = tag.gatherer();
-    pipeline.sinks.push_back(std::move(gatherer.sink));
-    result.tagged_[tag.name] = {tag.type, std::move(gatherer.values)};
+    const std::shared_ptr<void> list(tag.list->create(), tag.list->destroy);
+    pipeline.sinks.push_back(list_sink(*tag.list, list.get()));
+    result.tagged_[tag.name] = {tag.list->element, list};
   }
 
   MemoryStore store([&](Failed&& failed) { result.failures.emplace_back(std::move(failed)); });

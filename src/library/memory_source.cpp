@@ -10,7 +10,9 @@
 namespace bycatch::detail {
 namespace {
 
-void* element_at(const Elements& elements, std::size_t index) { return elements.first + index * elements.stride; }
+void* element_at(const Elements& elements, std::size_t index) {
+  return static_cast<char*>(const_cast<void*>(elements.first)) + index * elements.stride;
+}
 
 const std::shared_ptr<const Stream>& memory_stream() {
   static const auto stream = std::make_shared<const Stream>(Stream{"memory", "memory"});
@@ -34,7 +36,7 @@ class IndexSource final : public Source {
 
 class Fetcher final : public StepWorker {
  public:
-  explicit Fetcher(Elements elements) : elements_(std::move(elements)) {}
+  explicit Fetcher(const Elements& elements) : elements_(elements) {}
   void process(Batch& batch) override {
     batch.for_each([&](Item& item) {
       batch.replace(item, element_at(elements_, batch.record_of(item).position), /*owned=*/false);
@@ -47,7 +49,7 @@ class Fetcher final : public StepWorker {
 
 class EncodedSource final : public Source {
  public:
-  EncodedSource(Elements elements, const ValueType& type) : elements_(std::move(elements)), type_(type) {}
+  EncodedSource(const Elements& elements, const ValueType& type) : elements_(elements), type_(type) {}
 
   void open(const Context& /*context*/, const Checkpoints& checkpoints) override {
     const auto saved = checkpoints.find(memory_stream()->partition);
@@ -97,7 +99,7 @@ class EncodedSource final : public Source {
 }  // namespace
 
 std::shared_ptr<Source> index_source(const Plan::Parts& parts, Chain& chain) {
-  if (parts.elements.spent && parts.elements.spent->exchange(true)) {
+  if (parts.elements_spent && parts.elements_spent->exchange(true)) {
     fatal(usage_error, "these elements cannot be copied, and an earlier run has used them up");
   }
   chain.steps.front().make_worker = [&parts] { return std::make_unique<Fetcher>(parts.elements); };

@@ -6,10 +6,15 @@
 
 namespace bycatch::detail {
 
+using MakeWorker = decltype(Step::make_worker);
+
 struct Plan::Parts {
   // The input: elements, unless there is a source.
   const ValueType* input_type = nullptr;
   Elements elements{};
+  std::shared_ptr<void> elements_owner{};
+  /// For elements that cannot be copied: whether a run has had them.
+  std::shared_ptr<std::atomic<bool>> elements_spent{};
   std::shared_ptr<Source> source{};
   Describe origin_formatter{};
 

@@ -17,9 +17,36 @@ void check_name(const Chain& chain, const std::string& name) {
   if (const auto problem = problem_with_step_name(chain, name)) fatal(usage_error, *problem);
 }
 
-void call(const std::function<void()>& hook) {
-  if (hook) hook();
-}
+class UserWorker final : public StepWorker {
+ public:
+  UserWorker(const UserStep& step, std::shared_ptr<void> object, std::shared_ptr<const StepOptions> options)
+      : step_(step), object_(std::move(object)), options_(std::move(options)) {}
+
+  void process(Batch& batch) override { step_.process(object_.get(), batch); }
+  void setup() override { call(options_->setup, Hook::setup); }
+  void start_bundle() override { call(options_->start_bundle, Hook::start_bundle); }
+  void finish_bundle() override { call(options_->finish_bundle, Hook::finish_bundle); }
+  void teardown() override { call(options_->teardown, Hook::teardown); }
+
+ private:
+  void call(const std::function<void()>& of_options, Hook hook) const {
+    if (of_options) of_options();
+    if (step_.hook != nullptr) step_.hook(object_.get(), hook);
+  }
+
+  UserStep step_;
+  std::shared_ptr<void> object_;
+  std::shared_ptr<const StepOptions> options_;
+};
+
+class Decoder final : public StepWorker {
+ public:
+  explicit Decoder(Decode decode) : decode_(decode) {}
+  void process(Batch& batch) override { decode_(batch); }
+
+ private:
+  Decode decode_;
+};
 
 }  // namespace
 
@@ -33,13 +60,15 @@ void Plan::Parts::add_step(Step step) {
   chain.steps.push_back(std::move(step));
 }
 
-Plan::Plan(const ValueType& type, Elements elements, MakeWorker decoder)
-    : parts_(new Parts{&type, std::move(elements)}) {
-  parts_->add_step({"decode", &type, std::move(decoder)});
+Plan::Plan(const ValueType& type, const Elements& elements, Decode decode) : parts_(new Parts{&type, elements}) {
+  if (elements.owner != nullptr) parts_->elements_owner.reset(elements.owner, elements.destroy_owner);
+  if (elements.are_move_only) parts_->elements_spent = std::make_shared<std::atomic<bool>>();
+  Step decoder{"decode", &type};
+  if (decode != nullptr) decoder.make_worker = [decode] { return std::make_unique<Decoder>(decode); };
+  parts_->add_step(std::move(decoder));
 }
 
-Plan::Plan(const ValueType& type, std::shared_ptr<Source> source, MakeWorker decoder)
-    : Plan(type, Elements(), std::move(decoder)) {
+Plan::Plan(const ValueType& type, std::shared_ptr<Source> source, Decode decode) : Plan(type, Elements(), decode) {
   if (!source) fatal(usage_error, "the source is null");
   parts_->source = std::move(source);
 }
@@ -53,14 +82,18 @@ Plan& Plan::operator=(Plan other) noexcept {
   return *this;
 }
 
-Plan Plan::with_step(std::string name, const ValueType* output, MakeWorker make_worker, const RetryOverride& retry,
-                     Traits traits) const {
+Plan Plan::with_step(std::string_view name, const UserStep& step, const StepOptions& options) const {
+  const std::shared_ptr<void> object(step.object, step.destroy);
+  const auto make_worker = [step, object, shared = std::make_shared<const StepOptions>(options)] {
+    const auto own = step.copy != nullptr ? std::shared_ptr<void>(step.copy(object.get()), step.destroy) : object;
+    return std::make_unique<UserWorker>(step, own, shared);
+  };
   Plan next(*this);
   // `decode` is a likely name for a user's own step, so the built-in one gives way.
   if (Step& first = next.parts_->chain.steps.front(); name == first.name)
     first.name = unused_step_name(parts_->chain, "source");
-  next.parts_->add_step({std::move(name), output, std::move(make_worker), retry, {}, {}, traits.splits});
-  next.parts_->needs_one_thread |= !traits.is_copyable;
+  next.parts_->add_step({std::string(name), step.output, make_worker, options.retry, {}, {}, step.splits});
+  next.parts_->needs_one_thread |= step.copy == nullptr;
   return next;
 }
 
@@ -100,22 +133,18 @@ Plan Plan::with_handler(ErrorHandler& handler) const {
   return next;
 }
 
+Gathered::Gathered() = default;
+Gathered::Gathered(const Gathered& other) = default;
+Gathered::Gathered(Gathered&& other) noexcept = default;
+Gathered& Gathered::operator=(const Gathered& other) = default;
+Gathered& Gathered::operator=(Gathered&& other) noexcept = default;
+Gathered::~Gathered() = default;
+
 void* Gathered::find_tagged(const std::string& name, const std::type_info& type) const {
   const auto found = tagged_.find(name);
   if (found == tagged_.end() || *found->second.first != type)
     fatal(usage_error, "the composer declares no tag `" + name + "` of this type");
   return found->second.second.get();
-}
-
-HookedWorker::HookedWorker(std::shared_ptr<const StepOptions> options) : options_(std::move(options)) {}
-HookedWorker::~HookedWorker() = default;
-void HookedWorker::setup() { call(options_->setup); }
-void HookedWorker::start_bundle() { call(options_->start_bundle); }
-void HookedWorker::finish_bundle() { call(options_->finish_bundle); }
-void HookedWorker::teardown() { call(options_->teardown); }
-
-std::shared_ptr<const StepOptions> share(StepOptions&& options) {
-  return std::make_shared<StepOptions>(std::move(options));
 }
 
 Error error_of_code(const std::error_code& code) { return {category_of(code), "std::error_code", code.message()}; }

@@ -41,7 +41,7 @@ detail::MakeWorker to_views(const ValueType& input) {
 detail::MakeWorker from_views() {
   return for_each_item([] {
     return [](Batch& batch, Item& item) {
-      batch.replace(item, batch.make<Json>([&] { return JsonAccess::copy_of(json::value_of(item)); }));
+      batch.replace(item, batch.make<Json>(JsonAccess::copy_of(json::value_of(item))));
     };
   });
 }
@@ -104,6 +104,11 @@ void detail::add_yaml_steps(Plan::Parts& parts, const std::string& yaml, const P
   parts.add_step({unused_step_name(parts.chain, "read_json"), &json::value_type, to_views(*parts.last_type)});
   config::load_steps(yaml, registry_with(plugins), parts.chain);
   parts.add_step({unused_step_name(parts.chain, "keep_json"), &value_type<Json>, from_views()});
+}
+
+Plugins& Plugins::add(Step step) {
+  steps_.push_back(std::move(step));
+  return *this;
 }
 
 int run_command(int argc, char** argv, const Plugins& plugins) {

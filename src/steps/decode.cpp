@@ -14,7 +14,7 @@ class JsonDecoder final : public StepWorker {
   void process(Batch& batch) override {
     batch.for_each([&](Item& item) {
       if (const auto value = parser_.parse(batch.record_of(item).bytes, batch.arena())) [[likely]] {
-        batch.replace(item, batch.make<json::Value>([&] { return *value; }), /*owned=*/false);
+        batch.replace(item, batch.make<json::Value>(*value), /*owned=*/false);
       } else {
         batch.fail(item, error_of(value.error(), limits_));
       }

@@ -63,7 +63,7 @@ const json::Value& RuleRunner::meta_of(const Item& item) {
   meta.set(json::Key::plain("key"), envelope != nullptr ? text(envelope->key) : Value());
   meta.set(json::Key::plain("headers"), headers.value());
   meta.set(json::Key::plain("attempt"), number(batch_->attempt_of(item)));
-  return *batch_->make<Value>([&] { return meta.value(); });
+  return *batch_->make<Value>(meta.value());
 }
 
 Result<bool> RuleRunner::test(const Rule& rule, const Item& item) {

@@ -86,7 +86,7 @@ Step make_split(const Setting& step, Workshop& workshop) {
       return batch.fail(item, {.type = "wrong_type", .message = message, .pattern = message, .trace = rule.trace});
     }
     for (const json::Value& element : rules.parser().elements(list, batch.arena())) {
-      batch.emit(batch.make<json::Value>([&] { return element; }), json::value_type);
+      batch.emit(batch.make<json::Value>(element), json::value_type);
     }
     batch.split(item);
   });

@@ -44,16 +44,11 @@ struct Failed {
   Time first_seen_at{};
   Time failed_at{};
 
-  const Rare& rare() const {
-    static const Rare none;
-    return rare_ ? *rare_ : none;
-  }
-  Rare& edit_rare() {
-    if (rare_.use_count() != 1) rare_ = std::make_shared<Rare>(rare());
-    return *rare_;
-  }
+  const Rare& rare() const { return rare_ ? *rare_ : nothing_rare; }
+  Rare& edit_rare();
 
  private:
+  static const Rare nothing_rare;
   std::shared_ptr<Rare> rare_;
 };
 

@@ -11,47 +11,41 @@ class Plugins;
 namespace detail {
 
 using Describe = std::function<std::string(const void*)>;
-using MakeWorker = std::function<std::unique_ptr<StepWorker>()>;
+
+// Users' types reach the library as plain tables of functions. Virtual classes, std::function and shared_ptr would each
+// be compiled again for every step, and would double the time that a chain takes to compile.
+
+enum class Hook : std::uint8_t { setup, start_bundle, finish_bundle, teardown };
+
+/// A step's function or object. The plan takes it over.
+struct UserStep {
+  void* object;
+  void (*destroy)(void* object);
+  void* (*copy)(const void* object);  ///< Null if it cannot be copied.
+  void (*process)(void* object, Batch& batch);
+  void (*hook)(void* object, Hook hook);  ///< Null if it has none.
+  const ValueType* output;                ///< Null if it passes its input on.
+  bool splits;
+};
+
+using Decode = void (*)(Batch& batch);
 
 /// Values in memory, side by side.
 struct Elements {
-  std::shared_ptr<void> owner;  ///< Null if they are borrowed.
-  char* first = nullptr;
+  const void* first = nullptr;
   std::size_t count = 0;
   std::size_t stride = 0;
-  /// Of values that cannot be copied: whether a run has had them.
-  std::shared_ptr<std::atomic<bool>> spent{};
+  void* owner = nullptr;  ///< Null if they are borrowed; otherwise the plan takes it over.
+  void (*destroy_owner)(void* owner) = nullptr;
+  bool are_move_only = false;
 };
-
-/// A list that a sink fills in memory.
-struct Gatherer {
-  std::shared_ptr<Sink> sink;
-  std::shared_ptr<void> values;
-};
-
-template <class T>
-Gatherer make_gatherer() {
-  struct Appender final : SinkOf<T> {
-    void write_values(std::vector<T>& values, std::vector<Rejection>& /*rejections*/) override {
-      for (auto&& value : values) all->push_back(std::move(value));
-    }
-    std::shared_ptr<std::vector<T>> all = std::make_shared<std::vector<T>>();
-  };
-  const auto sink = std::make_shared<Appender>();
-  return {sink, sink->all};
-}
 
 /// A composer without its types. All that does not depend on them is compiled once, in the library.
 struct Plan {
   struct TaggedOutput {
     std::string name;
-    const std::type_info* type;
-    Gatherer (*gatherer)();
+    const ListType* list;
     std::shared_ptr<Sink> sink;
-  };
-  struct Traits {
-    bool is_copyable;
-    bool splits;
   };
   struct ErrorRule {
     const std::type_info* type;
@@ -59,23 +53,21 @@ struct Plan {
     Category category;
   };
 
-  Plan(const ValueType& type, Elements elements, MakeWorker decoder);
-  Plan(const ValueType& type, std::shared_ptr<Source> source, MakeWorker decoder);
+  Plan(const ValueType& type, const Elements& elements, Decode decode);
+  Plan(const ValueType& type, std::shared_ptr<Source> source, Decode decode);
   Plan(const Plan& other);
   Plan(Plan&& other) noexcept;
   Plan& operator=(Plan other) noexcept;
   ~Plan();
 
-  /// `output` is null for a step that passes its input on.
-  Plan with_step(std::string name, const ValueType* output, MakeWorker make_worker, const RetryOverride& retry,
-                 Traits traits) const;
+  Plan with_step(std::string_view name, const UserStep& step, const StepOptions& options) const;
   Plan with_yaml_steps(const std::string& yaml, const Plugins* plugins) const;
   Plan with_formatter(Describe formatter) const;
   Plan with_tag(TaggedOutput tag) const;
   Plan with_rule(ErrorRule rule) const;
   Plan with_handler(ErrorHandler& handler) const;
 
-  void collect(std::shared_ptr<Sink> sink, const CollectOptions& options, Gathered& result) const;
+  void collect(const ListType& type, void* outputs, const CollectOptions& options, Gathered& result) const;
   /// With `replay`, it runs those dead letters and reads no input.
   RunResult run(std::shared_ptr<Sink> sink, const RunOptions& options, const Selection* replay) const;
 

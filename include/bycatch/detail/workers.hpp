@@ -36,7 +36,7 @@ class Emitter {
  private:
   template <class U>
   void add(U value, std::optional<std::size_t> output) {
-    batch_.emit(batch_.make<U>([&] { return std::move(value); }), detail::value_type<U>, output);
+    batch_.emit(batch_.make<U>(std::move(value)), detail::value_type<U>, output);
   }
 
   Batch& batch_;
@@ -102,6 +102,16 @@ Error to_error(E&& error) {
   }
 }
 
+/// `std::invoke`, but quicker to compile where a plain call will do.
+template <class F, class... Arguments>
+decltype(auto) call(F& function, Arguments&&... arguments) {
+  if constexpr (std::is_member_pointer_v<F>) {
+    return std::invoke(function, static_cast<Arguments&&>(arguments)...);
+  } else {
+    return function(static_cast<Arguments&&>(arguments)...);
+  }
+}
+
 /// Calls `function` on the item, and then `succeed` with what it gave, unless that is an error.
 template <class T, class F, class Succeed, class... Rest>
 void attempt(Batch& batch, Item& item, F& function, Succeed succeed, Rest&... rest) {
@@ -109,11 +119,11 @@ void attempt(Batch& batch, Item& item, F& function, Succeed succeed, Rest&... re
   const auto call_with = [&](auto& input) {
     using R = Returned<F, T, Rest&...>;
     if constexpr (std::is_void_v<R>) {
-      std::invoke(function, static_cast<Arg>(input), rest...);
+      call(function, static_cast<Arg>(input), rest...);
       succeed();
     } else if constexpr (!Unwrapped<R>::value) {
-      succeed(std::invoke(function, static_cast<Arg>(input), rest...));
-    } else if (R result = std::invoke(function, static_cast<Arg>(input), rest...); !result) [[unlikely]] {
+      succeed(call(function, static_cast<Arg>(input), rest...));
+    } else if (R result = call(function, static_cast<Arg>(input), rest...); !result) [[unlikely]] {
       batch.fail(item, to_error(std::move(result).error()));
     } else if constexpr (std::is_void_v<typename R::value_type>) {
       succeed();
@@ -136,9 +146,8 @@ void attempt(Batch& batch, Item& item, F& function, Succeed succeed, Rest&... re
 struct Map {
   template <class T, class F>
   static void handle(Batch& batch, Item& item, F& function) {
-    attempt<T>(batch, item, function, [&]<class U>(U&& value) {
-      batch.replace(item, batch.make<Output<F, T>>([&]() -> Output<F, T> { return std::forward<U>(value); }));
-    });
+    attempt<T>(batch, item, function,
+               [&]<class U>(U&& value) { batch.replace(item, batch.make<Output<F, T>>(static_cast<U&&>(value))); });
   }
 };
 
@@ -231,65 +240,28 @@ struct Apply {
   }
 };
 
-/// Calls the hooks of the options.
-class HookedWorker : public StepWorker {
- public:
-  explicit HookedWorker(std::shared_ptr<const StepOptions> options);
-  ~HookedWorker() override;
-  void setup() override;
-  void start_bundle() override;
-  void finish_bundle() override;
-  void teardown() override;
-
- private:
-  std::shared_ptr<const StepOptions> options_;
-};
-
-std::shared_ptr<const StepOptions> share(StepOptions&& options);
-
-/// `Held` is `F`, or a reference to it where it cannot be copied. Hooks that are members of `F` are called too.
-template <class Kind, class T, class F, class Held>
-class Worker final : public HookedWorker {
- public:
-  Worker(std::shared_ptr<const StepOptions> options, F& function)
-      : HookedWorker(std::move(options)), function_(function) {}
-
-  void process(Batch& batch) override {
-    batch.for_each([&](Item& item) { Kind::template handle<T, F>(batch, item, function_); });
-  }
-  void setup() override {
-    HookedWorker::setup();
-    if constexpr (requires { users_object(function_).setup(); }) users_object(function_).setup();
-  }
-  void start_bundle() override {
-    HookedWorker::start_bundle();
-    if constexpr (requires { users_object(function_).start_bundle(); }) users_object(function_).start_bundle();
-  }
-  void finish_bundle() override {
-    if constexpr (requires { users_object(function_).finish_bundle(); }) users_object(function_).finish_bundle();
-    HookedWorker::finish_bundle();
-  }
-  void teardown() override {
-    if constexpr (requires { users_object(function_).teardown(); }) users_object(function_).teardown();
-    HookedWorker::teardown();
-  }
-
- private:
-  Held function_;
-};
-
 template <class Kind, class T, class F>
-MakeWorker worker_maker(F&& function, StepOptions&& options) {
-  if constexpr (std::copy_constructible<F>) {
-    return [function = std::forward<F>(function), shared = share(std::move(options))]() mutable {
-      return std::unique_ptr<StepWorker>(new Worker<Kind, T, F, F>(shared, function));
-    };
-  } else {
-    return [function = std::make_shared<F>(std::forward<F>(function)), shared = share(std::move(options))] {
-      return std::unique_ptr<StepWorker>(new Worker<Kind, T, F, F&>(shared, *function));
-    };
+struct StepFunctions {
+  using Object = std::remove_reference_t<decltype(users_object(std::declval<F&>()))>;
+
+  static void process(void* function, Batch& batch) {
+    batch.for_each([&](Item& item) { Kind::template handle<T, F>(batch, item, *static_cast<F*>(function)); });
   }
-}
+  static void* copy(const void* function) { return new F(*static_cast<const F*>(function)); }
+  static void hook(void* function, Hook hook) {
+    [[maybe_unused]] Object& object = users_object(*static_cast<F*>(function));
+    if constexpr (requires { object.setup(); }) hook == Hook::setup ? void(object.setup()) : void();
+    if constexpr (requires { object.start_bundle(); })
+      hook == Hook::start_bundle ? void(object.start_bundle()) : void();
+    if constexpr (requires { object.finish_bundle(); })
+      hook == Hook::finish_bundle ? void(object.finish_bundle()) : void();
+    if constexpr (requires { object.teardown(); }) hook == Hook::teardown ? void(object.teardown()) : void();
+  }
+};
+
+template <class T>
+concept HasHooks = requires(T& object) { object.setup(); } || requires(T& object) { object.start_bundle(); } ||
+                   requires(T& object) { object.finish_bundle(); } || requires(T& object) { object.teardown(); };
 
 }  // namespace detail
 }  // namespace bycatch
