@@ -18,8 +18,10 @@ function(bycatch_find_library name header library)
 endfunction()
 
 bycatch_find_library(cctz cctz/time_zone.h cctz)
+bycatch_find_library(isal isa-l/igzip_lib.h isal)
 bycatch_find_library(re2 re2/re2.h re2)
 bycatch_find_library(xxhash xxhash.h xxhash)
+bycatch_find_library(zstd zstd.h zstd)
 
 # libbacktrace comes with GCC, in a folder whose other headers must not hide those of another compiler.
 find_library(BYCATCH_backtrace_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} REQUIRED)

@@ -4,12 +4,14 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <glob.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <span>
 
 namespace bycatch {
 namespace {
@@ -152,6 +154,46 @@ void FileSystem::remove(const std::string& path) {
   std::error_code code;
   std::filesystem::remove_all(path, code);
   if (code) fail("remove", path, code.value());
+}
+
+void FileSystem::rename(const std::string& from, const std::string& to) {
+  checked("rename", from, [&] { return ::rename(from.c_str(), to.c_str()); });
+}
+
+std::vector<std::string> FileSystem::match(const std::string& base, const std::string& pattern) {
+  std::string whole;
+  for (const char c : base) whole += std::string_view("*?[\\").contains(c) ? std::string{'\\', c} : std::string{c};
+  whole += pattern;
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, ::globfree);
+  // A folder that cannot be listed would hide its files.
+  const auto is_fatal = [](const char* /*path*/, int code) { return code != ENOENT && code != ENOTDIR ? 1 : 0; };
+  const int code = ::glob(whole.c_str(), GLOB_NOSORT, is_fatal, &found);
+  if (code != 0 && code != GLOB_NOMATCH) fail("list the files of", base + pattern);
+  std::vector<std::string> paths;
+  for (const char* const path : std::span(found.gl_pathv, found.gl_pathc)) paths.emplace_back(path + base.size());
+  std::ranges::sort(paths);
+  return paths;
+}
+
+void FileSystem::note_output(const std::string& sink, std::function<bool(const std::string&)> is_own) {
+  const std::scoped_lock lock(outputs_mutex_);
+  outputs_[sink] = std::move(is_own);
+}
+
+void FileSystem::forget_output(const std::string& sink) {
+  const std::scoped_lock lock(outputs_mutex_);
+  outputs_.erase(sink);
+}
+
+bool FileSystem::is_output(const std::string& path) {
+  const std::string real = real_path(path);
+  const std::scoped_lock lock(outputs_mutex_);
+  return std::ranges::any_of(outputs_, [&](const auto& output) { return output.second(real); });
+}
+
+std::string real_path(const std::string& path) {
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
 }
 
 std::string directory_of(const std::string& path) {

@@ -3,7 +3,10 @@
 #include <bycatch/time.hpp>
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -76,7 +79,23 @@ class FileSystem {
   virtual void sync_directory(const std::string& path);
   /// A file, or a directory and all in it. It need not exist.
   virtual void remove(const std::string& path);
+  /// Atomically. It is durable once the directory is synced.
+  virtual void rename(const std::string& from, const std::string& to);
+  /// The paths that match a glob, sorted. `base` is put before the pattern literally, and is no part of the results.
+  virtual std::vector<std::string> match(const std::string& base, const std::string& pattern);
+
+  /// An open sink says which files are its own, given their `real_path`, so that no glob reads them.
+  void note_output(const std::string& sink, std::function<bool(const std::string&)> is_own);
+  void forget_output(const std::string& sink);
+  bool is_output(const std::string& path);
+
+ private:
+  std::mutex outputs_mutex_;
+  std::map<std::string, std::function<bool(const std::string&)>> outputs_;
 };
+
+/// Absolute, and free of links as far as it exists.
+std::string real_path(const std::string& path);
 
 /// `.` for a bare name.
 std::string directory_of(const std::string& path);

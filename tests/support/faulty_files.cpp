@@ -65,9 +65,19 @@ void FaultyFiles::sync_directory(const std::string& path) {
   count_call();
   const std::scoped_lock lock(mutex_);
   std::erase_if(unsynced_names_, [&](const std::string& name) { return directory_of(name) == path; });
+  std::erase_if(unsynced_renames_, [&](const auto& names) { return directory_of(names.first) == path; });
+}
+
+void FaultyFiles::rename(const std::string& from, const std::string& to) {
+  count_call();
+  const std::scoped_lock lock(mutex_);
+  FileSystem::rename(from, to);
+  unsynced_renames_[to] = from;
+  if (synced_sizes_.contains(from)) synced_sizes_[to] = synced_sizes_[from];
 }
 
 void FaultyFiles::cut_power() {
+  for (const auto& [to, from] : unsynced_renames_) std::filesystem::rename(to, from);
   for (const auto& [path, synced] : synced_sizes_) {
     if (const auto file = info(path)) std::filesystem::resize_file(path, synced + (file->size - synced) / 2);
   }

@@ -2,39 +2,16 @@
 
 #include "core/hash.hpp"
 #include "core/text.hpp"
-#include "json/value_type.hpp"
 
 #include <fmt/format.h>
 
 #include <filesystem>
 #include <iomanip>
 #include <sstream>
+#include <utility>
 
 namespace bycatch::file {
 namespace {
-
-class Lines final : public Rows {
- public:
-  Result<> add(void* value, const ValueType& type, bool /*may_move*/) override {
-    if (&type == &json::value_type) [[likely]] {
-      json::write(*static_cast<const json::Value*>(value), text_);
-    } else {
-      if (type.encode == nullptr) fatal(usage_error, "a file takes only values that have a bycatch::Codec");
-      const std::string line = type.encode(value);
-      if (line.contains('\n'))
-        return invalid("the output holds a line end, so it would become two records", "line_end");
-      text_.append(line);
-    }
-    text_.append('\n');
-    return {};
-  }
-  void clear() override { text_.clear(); }
-
-  static std::string_view text_of(Rows& rows) { return static_cast<Lines&>(rows).text_.view(); }
-
- private:
-  Buffer text_;
-};
 
 std::string tail_hash_of(File& file, std::uint64_t length) {
   const std::uint64_t bytes = std::min<std::uint64_t>(length, 4096);
@@ -49,13 +26,26 @@ void end_last_line(File& file) {
 
 }  // namespace
 
+void refuse_existing(const std::string& path) {
+  fatal("output_exists", fmt::format("{} exists, and this pipeline did not write it\n"
+                                     "  move it away, or set `mode: append` or `mode: overwrite` on the sink",
+                                     path));
+}
+
+void refuse_switch_after_crash() {
+  fatal("output_changed",
+        "the last run did not stop cleanly; run once more with the sink's `path` and `roll` as they were");
+}
+
 std::optional<OutputState> OutputState::parse(const std::string& text) {
-  if (text.empty()) return std::nullopt;
+  if (text.empty() || is_rolling_state(text)) return std::nullopt;
   OutputState state;
-  if (!(std::istringstream(text) >> state.dirty >> state.inode >> state.start >> state.length >> state.tail_hash >>
+  std::istringstream in(text);
+  if (!(in >> state.dirty >> state.inode >> state.start >> state.length >> state.tail_hash >>
         std::quoted(state.path.given) >> std::quoted(state.path.resolved))) {
     fatal("damaged_state", "what is stored about the output file is damaged");
   }
+  state.columns = read_columns(in);
   return state;
 }
 
@@ -63,6 +53,7 @@ std::string OutputState::to_string() const {
   std::ostringstream text;
   text << fmt::format("{:d} {} {} {} {} ", dirty, inode, start, length, tail_hash) << std::quoted(path.given) << ' '
        << std::quoted(path.resolved);
+  write_columns(text, columns);
   return text.str();
 }
 
@@ -75,6 +66,7 @@ bool OutputState::matches(File& file) const {
 
 std::string FileSink::open(const Context& context, const std::optional<std::string>& state) {
   context_ = &context;
+  if (state && state->starts_with(unfinished_roll_prefix)) refuse_switch_after_crash();
   std::optional<OutputState> saved = OutputState::parse(state.value_or(""));
   if (saved && saved->dirty) cut_back(*saved, path_of(*saved));
 
@@ -84,10 +76,15 @@ std::string FileSink::open(const Context& context, const std::optional<std::stri
   state_ = {.path = {path_.given, absolute_path()}};
   if (saved && size > 0 && size == saved->length && saved->matches(*file_)) {
     state_.start = saved->start;
+    state_.columns = saved->columns;
   } else if (size > 0) {
     adopt(saved && path_of(*saved) == path_.resolved && saved->length > saved->start);
   }
   const FileInfo info = file_->info();
+  if (state_.columns.empty() && info.size > 0) state_.columns = encoder_.columns_in(file_->read_string(0, 1 << 20));
+  encoder_.open(state_.columns, path_.resolved);
+  context.files->note_output(path_.resolved,
+                             [own = real_path(path_.resolved)](const std::string& path) { return path == own; });
   if (size > 0) file_->sync();
   context.files->sync_directory(directory_of(path_.resolved));
   state_.inode = info.inode;
@@ -152,16 +149,17 @@ void FileSink::adopt(bool had_committed_lines) {
   } else if (mode_ == FileMode::overwrite) {
     file_->truncate(0);
   } else {
-    fatal("output_exists", fmt::format("{} exists, and this pipeline did not write it\n"
-                                       "  move it away, or set `mode: append` or `mode: overwrite` on the sink",
-                                       path_.resolved));
+    refuse_existing(path_.resolved);
   }
 }
 
-std::unique_ptr<Rows> FileSink::make_rows() const { return std::make_unique<Lines>(); }
-
-void FileSink::write(Rows& rows, std::vector<Rejection>& /*rejections*/) {
-  const std::string_view text = Lines::text_of(rows);
+void FileSink::write(Rows& rows, std::vector<Rejection>& rejections) {
+  const std::string_view text = encoder_.text_of(rows, rejections).bytes;
+  if (state_.length == 0 && !text.empty()) {
+    const std::string header = encoder_.header();
+    file_->write(header);
+    state_.length = header.size();
+  }
   file_->write(text);
   state_.length += text.size();
   if ((bytes_since_writeback_ += text.size()) >= 8UZ << 20) {
@@ -177,11 +175,17 @@ std::string FileSink::seal(bool last) {
     fatal("output_changed", fmt::format("{} was moved, removed or changed while it was being written", path_.resolved));
   }
   state_.dirty = !last;
+  state_.columns = encoder_.columns();
   state_.tail_hash = tail_hash_of(*file_, state_.length);
   return state_.to_string();
 }
 
 void FileSink::sync() { file_->sync(); }
+
+void FileSink::close() noexcept {
+  if (file_) context_->files->forget_output(path_.resolved);
+  file_.reset();
+}
 
 std::optional<Sink::Removal> FileSink::plan_removal(const Context& context, const std::string& state) {
   context_ = &context;
@@ -202,12 +206,17 @@ std::optional<Sink::Removal> FileSink::plan_removal(const Context& context, cons
 std::string StreamSink::open(const Context& context, const std::optional<std::string>& state) {
   // What is known of an earlier output file stays, for when the pipeline writes it again.
   state_ = state.value_or("");
+  encoder_.open({}, path_.resolved);
+  has_begun_ = false;
   file_ = context.files->open(path_.resolved, FileSystem::Mode::append_stream);
   return state_;
 }
 
-std::unique_ptr<Rows> StreamSink::make_rows() const { return std::make_unique<Lines>(); }
-void StreamSink::write(Rows& rows, std::vector<Rejection>& /*rejections*/) { file_->write(Lines::text_of(rows)); }
+void StreamSink::write(Rows& rows, std::vector<Rejection>& rejections) {
+  const std::string_view text = encoder_.text_of(rows, rejections).bytes;
+  if (!text.empty() && !std::exchange(has_begun_, true)) file_->write(encoder_.header());
+  file_->write(text);
+}
 
 void StreamSink::sync() {
   if (file_->info().kind == FileInfo::Kind::regular) file_->sync();

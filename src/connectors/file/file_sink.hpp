@@ -1,6 +1,7 @@
 #pragma once
 
 #include "connectors/file/connector.hpp"
+#include "connectors/file/encoder.hpp"
 #include "io/file_system.hpp"
 
 namespace bycatch::file {
@@ -14,6 +15,7 @@ struct OutputState {
   std::uint64_t length = 0;  ///< Committed.
   std::string tail_hash;
   Path path;
+  std::vector<std::string> columns;
 
   static std::optional<OutputState> parse(const std::string& text);
   std::string to_string() const;
@@ -21,17 +23,26 @@ struct OutputState {
   bool matches(File& file) const;
 };
 
+/// Tells the state of a `RollingSink` from an `OutputState`.
+inline bool is_rolling_state(std::string_view state) { return state.starts_with("roll "); }
+/// Such a state until a clean stop, before which committed lines may be in hidden parts.
+inline constexpr std::string_view unfinished_roll_prefix = "roll open ";
+
+[[noreturn]] void refuse_existing(const std::string& path);
+[[noreturn]] void refuse_switch_after_crash();
+
 /// Writes a line for each record, exactly once: after a crash, the file is cut back to its committed length.
 class FileSink final : public Sink {
  public:
-  FileSink(Path path, FileMode mode) : path_(std::move(path)), mode_(mode) {}
+  FileSink(Path path, FileMode mode, std::optional<formats::CsvStyle> csv)
+      : path_(std::move(path)), mode_(mode), encoder_(std::move(csv)) {}
 
   std::string open(const Context& context, const std::optional<std::string>& state) override;
-  std::unique_ptr<Rows> make_rows() const override;
+  std::unique_ptr<Rows> make_rows() const override { return encoder_.make_rows(); }
   void write(Rows& rows, std::vector<Rejection>& rejections) override;
   std::string seal(bool last) override;
   void sync() override;
-  void close() noexcept override { file_.reset(); }
+  void close() noexcept override;
   std::optional<Removal> plan_removal(const Context& context, const std::string& state) override;
 
  private:
@@ -44,6 +55,7 @@ class FileSink final : public Sink {
 
   Path path_;
   FileMode mode_;
+  Encoder encoder_;
   const Context* context_ = nullptr;
   std::unique_ptr<File> file_;
   OutputState state_;
@@ -53,10 +65,10 @@ class FileSink final : public Sink {
 /// Writes lines to standard output or a pipe. What is written cannot be taken back, so a crash may repeat some.
 class StreamSink final : public Sink {
  public:
-  explicit StreamSink(Path path) : path_(std::move(path)) {}
+  StreamSink(Path path, std::optional<formats::CsvStyle> csv) : path_(std::move(path)), encoder_(std::move(csv)) {}
 
   std::string open(const Context& context, const std::optional<std::string>& state) override;
-  std::unique_ptr<Rows> make_rows() const override;
+  std::unique_ptr<Rows> make_rows() const override { return encoder_.make_rows(); }
   void write(Rows& rows, std::vector<Rejection>& rejections) override;
   std::string seal(bool /*last*/) override { return state_; }
   void sync() override;
@@ -67,6 +79,8 @@ class StreamSink final : public Sink {
   Path path_;
   std::unique_ptr<File> file_;
   std::string state_;
+  Encoder encoder_;
+  bool has_begun_ = false;
 };
 
 }  // namespace bycatch::file

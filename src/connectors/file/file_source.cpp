@@ -1,90 +1,220 @@
 #include "connectors/file/file_source.hpp"
 
+#include "connectors/file/stream_source.hpp"
+
 #include <fmt/format.h>
 
-#include <sstream>
+#include <algorithm>
+#include <filesystem>
+#include <thread>
 
 namespace bycatch::file {
 namespace {
 
-/// Changes whenever the file does. A change within the same tick of the file system's clock would not show, so a file
-/// that was just written has no stamp.
-std::string stamp_of(const FileInfo& info) {
-  const auto age = std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds(info.changed_ns);
-  return age < std::chrono::seconds(2) ? "-" : fmt::format("{}/{}/{}", info.inode, info.size, info.changed_ns);
+using namespace std::chrono_literals;
+
+constexpr Duration poll_interval = 50ms;
+/// A program goes on writing to its rotated log until it is told to open the new one.
+constexpr Duration rotation_grace = 5s;
+constexpr std::size_t max_open_files = 64;
+
+Stream stream_of(const std::string& name, int generation) {
+  return {generation == 1 ? name : fmt::format("{} #{}", name, generation), name};
 }
 
 }  // namespace
 
-FileSource::FileSource(Path path, Content content)
-    : path_(std::move(path)), content_(content), stream_(std::make_shared<Stream>(Stream{path_.given, path_.given})) {}
-
 void FileSource::open(const Context& context, const Checkpoints& checkpoints) {
-  const std::optional<FileInfo> found = context.files->info(path_.resolved);
-  if (!found) fatal(usage_error, fmt::format("no input file matches {}", path_.resolved));
-  if (found->kind == FileInfo::Kind::directory)
-    fatal(usage_error, fmt::format("the input {} is a folder", path_.resolved));
-  file_ = context.files->open(path_.resolved, FileSystem::Mode::read);
-  const FileInfo info = file_->info();
-  stamp_ = stamp_of(info);
-  size_ = info.size;
-  reader_.reset();
-
-  Offset offset;
-  RunningHash hash;
-  if (const auto saved = checkpoints.find(stream_->partition); saved != checkpoints.end()) {
-    std::string saved_hash;
-    std::string saved_stamp;
-    if (!(std::istringstream(saved->second) >> offset.bytes >> offset.line_ends >> saved_hash >> saved_stamp)) {
-      fatal("damaged_state", fmt::format("the checkpoint of {} is damaged", path_.resolved));
-    }
-    if (stamp_ != "-" && stamp_ == saved_stamp && offset.bytes == size_) return;
-    hash = read_again(offset, saved_hash);
+  context_ = &context;
+  marks_.clear();
+  open_.clear();
+  closed_.clear();
+  sought_.clear();
+  idle_files_ = 0;
+  progress_ = {};
+  for (const auto& [partition, checkpoint] : checkpoints) {
+    if (!is_spool(partition)) marks_[partition] = Mark::parse(checkpoint, partition);
   }
-  first_byte_ = next_byte_ = offset.bytes;
-  const auto input = [this](char* into, std::size_t bytes) {
-    const std::size_t count = file_->read_at(next_byte_, into, bytes);
-    if (count == 0 && file_->info().size < next_byte_)
-      fatal("input_changed", path_.resolved + " was cut short while it was being read");
-    next_byte_ += count;
-    return count;
-  };
-  reader_.emplace(input, path_.resolved, content_, context, offset, std::move(hash));
+
+  const std::optional<FileInfo> named = context.files->info(path_.resolved);
+  if (named && named->kind == FileInfo::Kind::directory) {
+    fatal(usage_error, fmt::format("the input {0} is a folder; for the files in it, use {0}/*", path_.resolved));
+  }
+  is_glob_ = options_.glob_base && !named && path_.given.find_first_of("*?[") != std::string::npos;
+  const std::vector<Path> found = matches();
+  if (found.empty()) {
+    const std::string problem = fmt::format("no input file matches {}", path_.resolved);
+    if (!options_.follow) fatal(usage_error, problem);
+    context.notify(problem + " yet");
+  }
+  waiting_.assign(found.begin(), found.end());
+  if (is_glob_ || waiting_.empty()) return;
+  // A single file that is refused is refused before the output is touched.
+  waiting_.clear();
+  start(path_);
 }
 
-RunningHash FileSource::read_again(Offset offset, const std::string& expected_hash) {
-  RunningHash hash;
-  std::string piece(std::min<std::uint64_t>(Chunk::wanted_bytes, offset.bytes), '\0');
-  for (std::uint64_t at = 0, count = 1; at < offset.bytes && count > 0; at += count) {
-    count = file_->read_at(at, piece.data(), std::min<std::uint64_t>(piece.size(), offset.bytes - at));
-    hash.add({piece.data(), count});
+std::vector<Path> FileSource::matches() const {
+  if (!is_glob_) return context_->files->info(path_.resolved) ? std::vector{path_} : std::vector<Path>();
+  const std::string base = path_.given.starts_with('/') ? "" : *options_.glob_base;
+  std::vector<Path> paths;
+  for (const std::string& name : context_->files->match(base, path_.given)) paths.push_back({name, base + name});
+  return paths;
+}
+
+bool FileSource::is_own(const std::string& path) const {
+  const std::string& state = context_->state_dir;
+  return context_->files->is_output(path) || (!state.empty() && real_path(path).starts_with(real_path(state) + "/"));
+}
+
+/// Opens what is unread in the file of this name, if anything is.
+void FileSource::start(const Path& path) {
+  const std::optional<FileInfo> info = context_->files->info(path.resolved);
+  if (!info || info->kind != FileInfo::Kind::regular) return;
+  const std::string stamp = stamp_of(*info);
+  const auto closed = closed_.find(path.resolved);
+  if (stamp != "-" && closed != closed_.end() && closed->second == stamp) return;
+  if (std::ranges::any_of(open_, [&](const auto& file) { return file->info().is_same_file(*info); })) return;
+  if (is_glob_ && is_own(path.resolved)) return;
+
+  int generation = 0;
+  while (marks_.contains(stream_of(path.given, generation + 1).partition)) ++generation;
+  const Stream last = stream_of(path.given, generation);
+  if (generation > 0 && !is_open(last.partition)) {
+    if (stamp != "-" && marks_.at(last.partition).stamp == stamp) return;
+    if (auto file = resume(path.resolved, last, options_.follow)) {
+      progress_.total += info->size;
+      open_.push_front(std::move(file));
+      return;
+    }
+    if (!options_.follow && !options_.changed_is_new) {
+      fatal("input_changed",
+            fmt::format("{} has changed: it no longer begins with the {} bytes that were read from it\n"
+                        "  to read it from the start as a new input, set `on_change: new_file`, or give it a new name\n"
+                        "  to start the whole pipeline over, use `bycatch reset`\n"
+                        "  to continue, put the old content back",
+                        path.resolved, marks_.at(last.partition).offset.bytes));
+    }
   }
-  if (hash.hex() != expected_hash) {
-    fatal("input_changed", fmt::format("{} has changed: it no longer begins with the {} bytes that were read from it\n"
-                                       "  to read it from the start as a new input, give it a new name\n"
-                                       "  to start the whole pipeline over, use `bycatch reset`\n"
-                                       "  to continue, put the old content back",
-                                       path_.resolved, offset.bytes));
+  if (options_.follow && start_renamed(path, *info)) return;
+  // An empty file is not yet new content.
+  const Stream next = stream_of(path.given, generation + 1);
+  const bool is_new = info->size > 0 && !is_open(next.partition);
+  if (is_new) {
+    if (generation > 0) context_->notify(path.resolved + " has new content, which is read from its start");
+    progress_.total += info->size;
+    open_.push_front(
+        std::make_unique<InputFile>(path.resolved, options_.format, next, *context_, Mark(), options_.follow));
   }
-  return hash;
+  if (!options_.follow || generation == 0 || is_open(last.partition)) return;
+  if (sought_.insert(last.partition).second || is_new) start_rest_of(path, last);
+}
+
+/// Null if the file does not begin with what was read of this stream.
+std::unique_ptr<InputFile> FileSource::resume(const std::string& path, const Stream& stream, bool is_followed) const {
+  auto file =
+      std::make_unique<InputFile>(path, options_.format, stream, *context_, marks_.at(stream.partition), is_followed);
+  return file->reach_mark() ? std::move(file) : nullptr;
+}
+
+/// The same for a file that may have nothing to do with the stream, and need not even be readable.
+std::unique_ptr<InputFile> FileSource::resume_moved(const std::string& path, const Stream& stream,
+                                                    bool is_followed) const {
+  try {
+    return resume(path, stream, is_followed);
+  } catch (const Exception&) {
+    return nullptr;
+  }
+}
+
+/// A rotated file that still matches the glob goes on where it was, and is not read twice.
+bool FileSource::start_renamed(const Path& path, const FileInfo& info) {
+  for (const auto& [partition, mark] : marks_) {
+    if (mark.inode != info.inode || is_open(partition)) continue;
+    if (auto file = resume_moved(path.resolved, {partition, partition.substr(0, partition.rfind(" #"))}, true)) {
+      open_.push_front(std::move(file));
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Looks beside a file for what it held before: renamed, copied or compressed, as `app.log.1` or `app-0131.log.gz`.
+void FileSource::start_rest_of(const Path& path, const Stream& stream) {
+  const std::string directory = directory_of(path.resolved);
+  const std::string stem = std::filesystem::path(path.resolved).stem();
+  for (const std::string& name : context_->files->list(directory)) {
+    const std::string other = fmt::format("{}/{}", directory, name);
+    const std::optional<FileInfo> info = context_->files->info(other);
+    if (!info || info->kind != FileInfo::Kind::regular || is_own(other)) continue;
+    if (!name.starts_with(stem) && info->inode != marks_.at(stream.partition).inode) continue;
+    if (std::ranges::any_of(open_, [&](const auto& file) { return file->info().is_same_file(*info); })) continue;
+    if (auto file = resume_moved(other, stream, false)) {
+      open_.push_front(std::move(file));
+      return;
+    }
+  }
+}
+
+bool FileSource::is_open(const std::string& partition) const {
+  return std::ranges::any_of(open_, [&](const auto& file) { return file->stream().partition == partition; });
 }
 
 Source::Status FileSource::read(Chunk& chunk) {
-  if (!reader_) return Status::end;
-  const std::uint64_t before = reader_->offset().bytes;
-  const Status status = reader_->read(chunk);
-  const Offset offset = reader_->offset();
-  chunk.set_stream(stream_);
-  // With nothing new, the checkpoint still takes the stamp, which spares the next run from reading the file again.
-  if (offset.bytes != before || before == first_byte_) {
-    chunk.set_checkpoint(fmt::format("{} {} {} {}", offset.bytes, offset.line_ends, reader_->hash(), stamp_));
+  for (;;) {
+    if (idle_files_ < open_.size()) {
+      const Status status = read_first(chunk);
+      if (status == Status::end && !options_.follow && waiting_.empty()) return Status::end;
+      if (chunk.checkpoint() || !chunk.records().empty()) return Status::more;
+    } else if (!waiting_.empty()) {
+      const Path path = std::move(waiting_.front());
+      waiting_.pop_front();
+      start(path);
+    } else if (options_.follow) {
+      std::this_thread::sleep_for(poll_interval);
+      look_for_changes();
+      return Status::idle;
+    } else {
+      return Status::end;
+    }
+  }
+}
+
+Source::Status FileSource::read_first(Chunk& chunk) {
+  const Status status = open_.front()->read(chunk);
+  const std::string partition = open_.front()->stream().partition;
+  if (chunk.checkpoint()) marks_[partition] = Mark::parse(*chunk.checkpoint(), partition);
+  if (status == Status::more) return status;
+
+  std::unique_ptr<InputFile> file = std::move(open_.front());
+  open_.pop_front();
+  if (status == Status::idle && !file->was_rewritten() && open_.size() < max_open_files) {
+    open_.push_back(std::move(file));
+    ++idle_files_;
+  } else {
+    progress_.done += file->stored_bytes_read();
+    if (!file->was_rewritten()) closed_[file->path()] = file->stamp();
   }
   return status;
 }
 
+void FileSource::look_for_changes() {
+  idle_files_ = 0;
+  const std::vector<Path> found = matches();
+  for (const auto& file : open_) {
+    const std::optional<FileInfo> named = context_->files->info(file->path());
+    if (named && named->is_same_file(file->info())) continue;
+    // It was rotated or removed. Open files are read before waiting ones, so its rest comes before its successor.
+    if ((named && named->size > 0) || file->quiet_time() > rotation_grace) file->stop_following();
+  }
+  waiting_.assign(found.begin(), found.end());
+}
+
 Source::Progress FileSource::progress() const {
-  if (!reader_) return {};
-  return {reader_->offset().bytes - first_byte_, std::max(size_, next_byte_) - first_byte_};
+  if (options_.follow) return {};
+  const std::uint64_t done = progress_.done + (open_.empty() ? 0 : open_.front()->stored_bytes_read());
+  // The size of the files that wait is not known.
+  return {done, waiting_.empty() ? std::max(done, progress_.total) : 0};
 }
 
 }  // namespace bycatch::file

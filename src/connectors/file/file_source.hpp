@@ -1,32 +1,55 @@
 #pragma once
 
-#include "connectors/file/connector.hpp"
-#include "connectors/file/line_reader.hpp"
+#include "connectors/file/input_file.hpp"
+
+#include <deque>
+#include <set>
 
 namespace bycatch::file {
 
-/// Reads a regular file. Its checkpoint holds a hash of all that was read, so an offset is never applied to other
-/// content, and the file may be moved, copied or appended to.
+struct SourceOptions {
+  formats::Format format{};
+  /// Set if the path may be a glob: what stands before a relative one, which is taken literally.
+  std::optional<std::string> glob_base{};
+  bool follow = false;
+  bool changed_is_new = false;
+};
+
+/// Reads a regular file, or those that match a glob. Each content that a name has had is a partition of its own:
+/// `app.log`, then `app.log #2`.
 class FileSource final : public Source {
  public:
-  FileSource(Path path, Content content);
+  FileSource(Path path, SourceOptions options) : path_(std::move(path)), options_(std::move(options)) {}
 
   void open(const Context& context, const Checkpoints& checkpoints) override;
   Status read(Chunk& chunk) override;
+  bool is_endless() const override { return options_.follow; }
   Progress progress() const override;
 
  private:
-  RunningHash read_again(Offset offset, const std::string& expected_hash);
+  std::vector<Path> matches() const;
+  bool is_own(const std::string& path) const;
+  void start(const Path& path);
+  std::unique_ptr<InputFile> resume(const std::string& path, const Stream& stream, bool is_followed) const;
+  std::unique_ptr<InputFile> resume_moved(const std::string& path, const Stream& stream, bool is_followed) const;
+  bool start_renamed(const Path& path, const FileInfo& info);
+  void start_rest_of(const Path& path, const Stream& stream);
+  bool is_open(const std::string& partition) const;
+  Status read_first(Chunk& chunk);
+  void look_for_changes();
 
   Path path_;
-  Content content_;
-  std::shared_ptr<const Stream> stream_;
-  std::unique_ptr<File> file_;
-  std::optional<LineReader> reader_;  ///< None if nothing is new.
-  std::string stamp_;
-  std::uint64_t first_byte_ = 0;
-  std::uint64_t next_byte_ = 0;
-  std::uint64_t size_ = 0;
+  SourceOptions options_;
+  const Context* context_ = nullptr;
+  bool is_glob_ = false;
+  std::map<std::string, Mark> marks_;  ///< By partition, as far as records were handed out.
+  std::deque<Path> waiting_;
+  std::deque<std::unique_ptr<InputFile>> open_;
+  std::size_t idle_files_ = 0;  ///< So many at the back of `open_` had nothing new.
+  /// The stamps of followed files that were closed with nothing new, by path.
+  std::map<std::string, std::string> closed_;
+  std::set<std::string> sought_;  ///< Partitions whose rest was looked for.
+  Progress progress_;             ///< `done` counts closed files.
 };
 
 }  // namespace bycatch::file

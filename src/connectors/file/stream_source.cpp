@@ -5,21 +5,30 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iomanip>
 #include <sstream>
 
 namespace bycatch::file {
 namespace {
 
+using formats::Offset;
+using formats::RecordReader;
+
 constexpr std::string_view partition_prefix = "spool ";
 
 Offset offset_of(const std::string& checkpoint) {
   Offset offset;
-  if (!(std::istringstream(checkpoint) >> offset.bytes >> offset.line_ends))
-    fatal("damaged_state", "a spool's checkpoint is damaged");
+  std::istringstream in(checkpoint);
+  if (!(in >> offset.bytes >> offset.line_ends)) fatal("damaged_state", "a spool's checkpoint is damaged");
+  in >> std::quoted(offset.state);
   return offset;
 }
 
 }  // namespace
+
+bool is_spool(const std::string& partition) {
+  return partition.starts_with(partition_prefix) && json::to_int64(partition.substr(partition_prefix.size()));
+}
 
 void StreamSource::open(const Context& context, const Checkpoints& checkpoints) {
   context_ = &context;
@@ -27,7 +36,7 @@ void StreamSource::open(const Context& context, const Checkpoints& checkpoints) 
   current_ = 0;
   std::int64_t last = 0;
   for (const auto& [partition, checkpoint] : checkpoints) {
-    if (!partition.starts_with(partition_prefix)) continue;
+    if (!is_spool(partition)) continue;
     last = std::max(last, json::to_int64(partition.substr(partition_prefix.size())).value_or(0));
   }
   const std::string directory = context.state_dir + "/spool";
@@ -44,20 +53,24 @@ void StreamSource::open(const Context& context, const Checkpoints& checkpoints) 
   Spool& spool = add_spool(last + 1);
   new_spool_ = spool.file;
   if (new_spool_) context.files->sync_directory(directory);
-  const auto take = [input, copy = new_spool_](char* into, std::size_t bytes) -> std::optional<std::size_t> {
+  const auto take = [input](char* into, std::size_t bytes) -> std::optional<std::size_t> {
     if (!input->wait_readable(std::chrono::milliseconds(20))) return std::nullopt;
-    const std::size_t count = input->read(into, bytes);
-    if (copy) copy->write({into, count});
+    return input->read(into, bytes);
+  };
+  // The spool holds plain text, so that a later run can begin in the middle of it.
+  const std::string name = path_.given == "-" ? "standard input" : path_.resolved;
+  const auto keep = [text = formats::unpack(take, format_.encoding, name), copy = new_spool_](char* into,
+                                                                                              std::size_t bytes) {
+    const std::optional<std::size_t> count = text(into, bytes);
+    if (copy && count) copy->write({into, *count});
     return count;
   };
-  spool.reader =
-      std::make_unique<LineReader>(take, path_.given == "-" ? "standard input" : path_.resolved, content_, context);
+  spool.reader = std::make_unique<RecordReader>(keep, format_, name, spool.stream, context);
 }
 
 StreamSource::Spool& StreamSource::add_spool(std::int64_t number) {
   Spool& spool = spools_.emplace_back();
-  spool.stream = std::make_shared<Stream>(
-      Stream{fmt::format("{}{}", partition_prefix, number), path_.given == "-" ? "stdin" : path_.given});
+  spool.stream = {fmt::format("{}{}", partition_prefix, number), path_.given == "-" ? "stdin" : path_.given};
   if (!context_->state_dir.empty()) {
     spool.path = fmt::format("{}/spool/{:010}", context_->state_dir, number);
     spool.file = context_->files->open(spool.path, FileSystem::Mode::append_private);
@@ -67,7 +80,7 @@ StreamSource::Spool& StreamSource::add_spool(std::int64_t number) {
 
 void StreamSource::resume_spool(std::int64_t number, const Checkpoints& checkpoints) {
   Spool& spool = add_spool(number);
-  const auto saved = checkpoints.find(spool.stream->partition);
+  const auto saved = checkpoints.find(spool.stream.partition);
   const Offset offset = saved != checkpoints.end() ? offset_of(saved->second) : Offset();
   spool.file->sync();
   const auto take = [file = spool.file, at = offset.bytes](char* into, std::size_t bytes) mutable {
@@ -75,7 +88,9 @@ void StreamSource::resume_spool(std::int64_t number, const Checkpoints& checkpoi
     at += count;
     return count;
   };
-  spool.reader = std::make_unique<LineReader>(take, "the input of an earlier run", content_, *context_, offset);
+  spool.reader =
+      std::make_unique<RecordReader>(take, format_, "the input of an earlier run", spool.stream, *context_, offset);
+  spool.reader->allow_unfinished();
 }
 
 Source::Status StreamSource::read(Chunk& chunk) {
@@ -90,9 +105,11 @@ Source::Status StreamSource::read(Chunk& chunk) {
     throw;
   }
   const Offset offset = spool.reader->offset();
-  chunk.set_stream(spool.stream);
-  if (status == Status::end || (offset.bytes != before && !spool.reader->is_inside_line())) {
-    chunk.set_checkpoint(fmt::format("{} {}{}", offset.bytes, offset.line_ends, status == Status::end ? " end" : ""));
+  if (offset.state.empty()) chunk.set_stream(std::make_shared<Stream>(spool.stream));
+  if (status == Status::end || (offset.bytes != before && !spool.reader->is_inside_record())) {
+    std::ostringstream checkpoint;
+    checkpoint << offset.bytes << ' ' << offset.line_ends << ' ' << std::quoted(offset.state);
+    chunk.set_checkpoint(checkpoint.str() + (status == Status::end ? " end" : ""));
   }
   return status == Status::end && ++current_ < spools_.size() ? Status::more : status;
 }
@@ -103,7 +120,7 @@ void StreamSource::sync() {
 
 void StreamSource::acknowledge(const Checkpoints& checkpoints) {
   for (const Spool& spool : spools_) {
-    const auto committed = checkpoints.find(spool.stream->partition);
+    const auto committed = checkpoints.find(spool.stream.partition);
     if (committed == checkpoints.end() || !spool.file) continue;
     if (committed->second.ends_with(" end")) {
       context_->files->remove(spool.path);

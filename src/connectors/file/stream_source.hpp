@@ -1,15 +1,19 @@
 #pragma once
 
 #include "connectors/file/connector.hpp"
-#include "connectors/file/line_reader.hpp"
+#include "formats/record_reader.hpp"
 
 namespace bycatch::file {
+
+/// Whether a partition is a spool's.
+bool is_spool(const std::string& partition);
 
 /// Reads standard input or a pipe. These cannot be read twice, so all that is taken from them goes first to a spool in
 /// the state folder. Each run has its own spool, and begins with what earlier runs left in theirs.
 class StreamSource final : public Source {
  public:
-  StreamSource(Path path, Content content) : path_(std::move(path)), content_(content) {}
+  StreamSource(Path path, const formats::Format& format)
+      : path_(std::move(path)), format_(format.for_file(path_.given)) {}
 
   void open(const Context& context, const Checkpoints& checkpoints) override;
   Status read(Chunk& chunk) override;
@@ -21,15 +25,15 @@ class StreamSource final : public Source {
   struct Spool {
     std::string path;
     std::shared_ptr<File> file;
-    std::shared_ptr<const Stream> stream;
-    std::unique_ptr<LineReader> reader;
+    Stream stream;
+    std::unique_ptr<formats::RecordReader> reader;
   };
 
   Spool& add_spool(std::int64_t number);
   void resume_spool(std::int64_t number, const Checkpoints& checkpoints);
 
   Path path_;
-  Content content_;
+  formats::Format format_;
   const Context* context_ = nullptr;
   std::vector<Spool> spools_;  ///< The last is this run's.
   std::size_t current_ = 0;

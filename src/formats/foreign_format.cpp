@@ -1,4 +1,4 @@
-#include "connectors/file/foreign_format.hpp"
+#include "formats/foreign_format.hpp"
 
 #include "core/text.hpp"
 #include "json/parser.hpp"
@@ -7,7 +7,7 @@
 #include <ranges>
 #include <vector>
 
-namespace bycatch::file {
+namespace bycatch::formats {
 namespace {
 
 using namespace std::string_view_literals;
@@ -15,22 +15,6 @@ using namespace std::string_view_literals;
 bool is_object_line(std::string_view line) {
   Arena arena;
   return line.starts_with('{') && json::Parser().parse(arena.copy(line), arena).has_value();
-}
-
-std::optional<std::string> binary_format(std::string_view bytes) {
-  const auto starts = [&](auto... marks) { return (... || bytes.starts_with(marks)); };
-  if (starts("\x1F\x8B"sv, "\x28\xB5\x2F\xFD"sv, "BZh"sv,
-             "\xFD"
-             "7zXZ"sv)) {
-    return "is compressed (gzip, zstd, bzip2 or xz); decompress it first";
-  }
-  if (starts("PK\x03\x04"sv)) return "is a zip archive or a spreadsheet, not JSON Lines";
-  if (starts("PAR1"sv)) return "is Parquet, not JSON Lines";
-  if (bytes.substr(0, 16).contains("{\0"sv) || bytes.substr(0, 16).contains("[\0"sv) ||
-      (starts("\xFF\xFE"sv, "\xFE\xFF"sv) && std::ranges::count(bytes.substr(0, 64), '\0') > 1)) {
-    return "is UTF-16 or UTF-32 text, and JSON Lines is UTF-8; convert it, for instance with: iconv -f UTF-16 -t UTF-8";
-  }
-  return std::nullopt;
 }
 
 bool looks_like_table(const std::vector<std::string_view>& lines) {
@@ -45,11 +29,23 @@ bool looks_like_table(const std::vector<std::string_view>& lines) {
 
 }  // namespace
 
+std::optional<std::string> binary_format(std::string_view bytes) {
+  const auto starts = [&](auto... marks) { return (... || bytes.starts_with(marks)); };
+  if (starts("BZh91AY"sv, "\3757zXZ"sv)) return "is compressed with bzip2 or xz; decompress it first";
+  if (starts("PK\x03\x04"sv)) return "is a zip archive or a spreadsheet, not text";
+  if (starts("PAR1"sv)) return "is Parquet, not text";
+  if (bytes.substr(0, 16).contains("{\0"sv) || bytes.substr(0, 16).contains("[\0"sv) ||
+      (starts("\xFF\xFE"sv, "\xFE\xFF"sv) && std::ranges::count(bytes.substr(0, 64), '\0') > 1)) {
+    return "is UTF-16 or UTF-32 text; set `encoding`, for instance to UTF-16";
+  }
+  return std::nullopt;
+}
+
 bool starts_with_object_line(std::string_view beginning) {
   return beginning.contains('\n') && is_object_line(beginning.substr(0, beginning.find('\n')));
 }
 
-std::optional<std::string> foreign_format(std::string_view beginning, bool is_whole_file) {
+std::optional<Foreign> foreign_format(std::string_view beginning) {
   if (starts_with_object_line(beginning)) return std::nullopt;
   const std::string_view text = trim(beginning);
   std::vector<std::string_view> lines;
@@ -63,21 +59,23 @@ std::optional<std::string> foreign_format(std::string_view beginning, bool is_wh
   const std::string_view inside = trim(text.substr(1));
   const bool opens_array = text.starts_with('[') && (inside.starts_with('{') || inside == "]" || trim(lines[0]) == "[");
   const bool has_array_lines = lines.size() > 1 && trim(lines[0]).ends_with(']');
-  if (opens_array && !has_array_lines && (is_whole_file ? text.ends_with(']') && objects <= 1 : objects == 0)) {
-    return "holds one JSON array, not a record on each line; convert it with: jq -c '.[]'";
+  const bool has_records = objects > 1 || (objects == 1 && !text.ends_with(']'));
+  if (opens_array && !has_array_lines && !has_records) {
+    return Foreign{"holds one JSON array, not a record on each line; convert it with: jq -c '.[]'", true};
   }
   if (objects > 0) return std::nullopt;
 
-  if (auto format = binary_format(beginning)) return format;
+  if (auto format = binary_format(beginning)) return Foreign{*format};
   const bool is_indented = lines.size() > 1 && is_space(lines[1][0]) && trim(lines[1]).starts_with('"');
   if (text.starts_with('{') && lines.size() > 1 && (trim(lines[0]) == "{" || is_indented)) {
-    return "holds pretty-printed JSON, with a record spread over several lines; convert it with: jq -c .";
+    return Foreign{"holds pretty-printed JSON, with a record spread over several lines; convert it with: jq -c .",
+                   true};
   }
   if (lines.size() == 1 && text.contains("}\r")) {
-    return R"(ends its lines with CR alone; convert it with: tr '\r' '\n')";
+    return Foreign{R"(ends its lines with CR alone; convert it with: tr '\r' '\n')", true};
   }
-  if (looks_like_table(lines)) return "looks like CSV, not JSON Lines";
+  if (looks_like_table(lines)) return Foreign{"looks like CSV, not JSON Lines; set `format: csv`"};
   return std::nullopt;
 }
 
-}  // namespace bycatch::file
+}  // namespace bycatch::formats

@@ -1,0 +1,220 @@
+#include "connectors/file/rolling_sink.hpp"
+
+#include "connectors/file/file_sink.hpp"
+#include "json/number.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iomanip>
+#include <sstream>
+
+namespace bycatch::file {
+
+RollingSink::RollingSink(Path path, FileMode mode, std::optional<formats::CsvStyle> csv, Roll roll)
+    : path_(std::move(path)),
+      mode_(mode),
+      roll_(roll),
+      encoder_(std::move(csv)),
+      directory_(directory_of(path_.resolved)),
+      prefix_(std::filesystem::path(path_.resolved).stem().string() + "-"),
+      extension_(std::filesystem::path(path_.resolved).extension()) {}
+
+std::optional<RollingSink::State> RollingSink::parse(const std::string& text) const {
+  if (!is_rolling_state(text)) return std::nullopt;
+  std::istringstream in(text);
+  State state;
+  std::string word;
+  std::string path;
+  if (!(in >> word >> word >> state.first >> state.number >> state.length >> std::quoted(path))) {
+    fatal("damaged_state", "what is stored about the output files is damaged");
+  }
+  state.columns = read_columns(in);
+  if (path == path_.given) return state;
+  if (text.starts_with(unfinished_roll_prefix)) refuse_switch_after_crash();
+  return std::nullopt;
+}
+
+std::string RollingSink::path_of(std::int64_t number, bool is_part) const {
+  const std::string name = fmt::format("{}{:06}{}", prefix_, number, extension_);
+  return is_part ? fmt::format("{}/.{}.part", directory_, name) : fmt::format("{}/{}", directory_, name);
+}
+
+std::optional<std::int64_t> RollingSink::number_of(std::string_view name, bool is_part) const {
+  const std::string_view rest = name.substr(std::min(name.size(), prefix_.size() + (is_part ? 1 : 0)));
+  const auto number = json::to_int64(rest.substr(0, rest.find_first_not_of("0123456789")));
+  return number && path_of(*number, is_part) == fmt::format("{}/{}", directory_, name) ? number : std::nullopt;
+}
+
+std::vector<std::int64_t> RollingSink::numbers_on_disk(bool of_parts) const {
+  std::vector<std::int64_t> numbers;
+  for (const std::string& name : context_->files->list(directory_)) {
+    if (const auto number = number_of(name, of_parts)) numbers.push_back(*number);
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+std::string RollingSink::open(const Context& context, const std::optional<std::string>& state) {
+  context_ = &context;
+  const std::optional<State> saved = parse(state.value_or(""));
+  if (const auto plain = OutputState::parse(state.value_or("")); plain && plain->dirty) refuse_switch_after_crash();
+  context.files->make_directory(directory_, false);
+  lock_ = context.files->open(fmt::format("{}/.{}lock{}", directory_, prefix_, extension_), FileSystem::Mode::append);
+  if (!lock_->try_lock()) fatal("output_locked", fmt::format("another run is writing {}", path_.resolved));
+  context.files->note_output(path_.resolved, [this, directory = real_path(directory_)](const std::string& path) {
+    return directory_of(path) == directory && number_of(std::filesystem::path(path).filename().string(), false);
+  });
+
+  state_ = saved.value_or(State());
+  recover_parts();
+  adopt_files();
+  // Each file has its own header, so new columns need only a new file.
+  encoder_.open(encoder_.has_given_columns() ? std::vector<std::string>() : state_.columns, path_.resolved);
+  unpublished_ = state_.number;
+  timer_error_ = nullptr;
+  is_committed_ = true;
+  if (roll_.every) timer_ = std::jthread([this](const std::stop_token& stop) { watch_time(stop); });
+  return seal(false);
+}
+
+/// Finishes what a crash left: what was committed gets its name, and the rest is written again.
+void RollingSink::recover_parts() {
+  FileSystem& files = *context_->files;
+  for (const std::int64_t number : numbers_on_disk(true)) {
+    const std::string part = path_of(number, true);
+    if (number == state_.number && state_.length > 0) {
+      const std::unique_ptr<File> file = files.open(part, FileSystem::Mode::append);
+      if (file->info().size < state_.length) fatal("output_changed", part + " has lost committed lines");
+      file->truncate(state_.length);
+      file->sync();
+    } else if (number >= state_.number) {
+      files.remove(part);
+      continue;
+    }
+    files.rename(part, path_of(number, false));
+  }
+  files.sync_directory(directory_);
+  if (std::exchange(state_.length, 0) > 0) ++state_.number;
+}
+
+/// Deals with files that have the names to come.
+void RollingSink::adopt_files() {
+  for (const std::int64_t number : numbers_on_disk(false)) {
+    if (number < state_.number) continue;
+    if (mode_ == FileMode::refuse) refuse_existing(path_of(number, false));
+    if (mode_ == FileMode::overwrite) {
+      context_->files->remove(path_of(number, false));
+    } else {
+      state_.first = state_.number = number + 1;
+    }
+  }
+}
+
+void RollingSink::write(Rows& rows, std::vector<Rejection>& rejections) {
+  const Encoder::Text text = encoder_.text_of(rows, rejections);
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t start = 0; start < text.bytes.size();) {
+    is_committed_ = false;
+    if (!part_) {
+      part_ = context_->files->open(path_of(state_.number, true), FileSystem::Mode::append);
+      part_began_ = std::chrono::steady_clock::now();
+      const std::string header = encoder_.header();
+      part_->write(header);
+      state_.length = header.size();
+    }
+    // A file ends with the row that takes it to its size.
+    const std::uint64_t size = roll_.size.value_or(INT64_MAX);
+    const auto last = std::ranges::lower_bound(text.ends, start + (size > state_.length ? size - state_.length : 1));
+    const std::size_t end = last != text.ends.end() ? *last : text.bytes.size();
+    part_->write(text.bytes.substr(start, end - start));
+    state_.length += end - start;
+    start = end;
+    if (state_.length >= size) finish_part();
+  }
+}
+
+void RollingSink::finish_part() {
+  part_->sync();
+  part_.reset();
+  ++state_.number;
+  state_.length = 0;
+}
+
+bool RollingSink::is_due() const {
+  return part_ && roll_.every && std::chrono::steady_clock::now() - part_began_ >= *roll_.every;
+}
+
+std::string RollingSink::seal(bool last) {
+  const std::scoped_lock lock(mutex_);
+  if (timer_error_) std::rethrow_exception(timer_error_);
+  if (part_ && (last || is_due())) finish_part();
+  std::ostringstream text;
+  text << fmt::format("{}{} {} {} ", last ? "roll done " : unfinished_roll_prefix, state_.first, state_.number,
+                      state_.length)
+       << std::quoted(path_.given);
+  write_columns(text, encoder_.columns());
+  return text.str();
+}
+
+void RollingSink::sync() {
+  const std::scoped_lock lock(mutex_);
+  if (part_) part_->sync();
+  context_->files->sync_directory(directory_);
+}
+
+void RollingSink::commit(const EpochId& /*epoch*/) {
+  const std::scoped_lock lock(mutex_);
+  is_committed_ = true;
+  publish();
+}
+
+void RollingSink::publish() {
+  if (unpublished_ == state_.number) return;
+  for (; unpublished_ < state_.number; ++unpublished_) {
+    context_->files->rename(path_of(unpublished_, true), path_of(unpublished_, false));
+  }
+  context_->files->sync_directory(directory_);
+}
+
+/// While the source is idle there are no commits, and a part that is wholly committed needs none.
+void RollingSink::watch_time(const std::stop_token& stop) {
+  std::condition_variable_any never;
+  std::unique_lock lock(mutex_);
+  try {
+    while (!never.wait_for(lock, stop, std::chrono::milliseconds(100), [&] { return stop.stop_requested(); })) {
+      if (!is_committed_ || !is_due()) continue;
+      finish_part();
+      publish();
+    }
+  } catch (...) {
+    timer_error_ = std::current_exception();
+  }
+}
+
+void RollingSink::close() noexcept {
+  timer_ = {};
+  part_.reset();
+  if (lock_) context_->files->forget_output(path_.resolved);
+  lock_.reset();
+}
+
+std::optional<Sink::Removal> RollingSink::plan_removal(const Context& context, const std::string& state) {
+  context_ = &context;
+  const std::optional<State> saved = parse(state);
+  if (!saved) return std::nullopt;
+  std::vector<std::string> paths;
+  for (const bool is_part : {false, true}) {
+    for (const std::int64_t number : numbers_on_disk(is_part)) {
+      const bool is_own = number >= saved->first && number < saved->number + (saved->length > 0 ? 1 : 0);
+      if (is_part || is_own) paths.push_back(path_of(number, is_part));
+    }
+  }
+  if (paths.empty()) return std::nullopt;
+  return Removal{fmt::format("{} output files in {}", paths.size(), directory_), [paths, &context] {
+                   for (const std::string& path : paths) context.files->remove(path);
+                 }};
+}
+
+}  // namespace bycatch::file

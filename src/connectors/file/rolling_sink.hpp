@@ -1,0 +1,74 @@
+#pragma once
+
+#include "connectors/file/connector.hpp"
+#include "connectors/file/encoder.hpp"
+#include "io/file_system.hpp"
+
+#include <condition_variable>
+#include <thread>
+
+namespace bycatch::file {
+
+struct Roll {
+  std::optional<std::uint64_t> size;
+  std::optional<Duration> every;
+};
+
+/// Writes `out.jsonl` as `out-000001.jsonl` and so on. Each is a hidden part until all in it is committed, and then
+/// gets its name. It is a transaction only to learn when that is: a prepared epoch has all it needs, and always counts.
+class RollingSink final : public Sink, private Transaction {
+ public:
+  RollingSink(Path path, FileMode mode, std::optional<formats::CsvStyle> csv, Roll roll);
+
+  std::string open(const Context& context, const std::optional<std::string>& state) override;
+  std::unique_ptr<Rows> make_rows() const override { return encoder_.make_rows(); }
+  void write(Rows& rows, std::vector<Rejection>& rejections) override;
+  std::string seal(bool last) override;
+  void sync() override;
+  void close() noexcept override;
+  Transaction* transaction() override { return this; }
+  std::optional<Removal> plan_removal(const Context& context, const std::string& state) override;
+
+ private:
+  struct State {
+    std::int64_t first = 1;    ///< The first file that this pipeline wrote.
+    std::int64_t number = 1;   ///< The open part. Those before it are finished.
+    std::uint64_t length = 0;  ///< Of the open part.
+    std::vector<std::string> columns{};
+  };
+
+  void commit(const EpochId& epoch) override;
+  bool was_committed(const EpochId& /*epoch*/) override { return true; }
+
+  std::optional<State> parse(const std::string& text) const;
+  std::string path_of(std::int64_t number, bool is_part) const;
+  std::optional<std::int64_t> number_of(std::string_view name, bool is_part) const;
+  std::vector<std::int64_t> numbers_on_disk(bool of_parts) const;
+  void recover_parts();
+  void adopt_files();
+  void finish_part();
+  void publish();
+  bool is_due() const;
+  void watch_time(const std::stop_token& stop);
+
+  Path path_;
+  FileMode mode_;
+  Roll roll_;
+  Encoder encoder_;
+  std::string directory_;
+  std::string prefix_;
+  std::string extension_;
+  const Context* context_ = nullptr;
+  std::unique_ptr<File> lock_;
+
+  std::mutex mutex_;  ///< Guards what follows from the timer.
+  State state_;
+  std::unique_ptr<File> part_;
+  std::chrono::steady_clock::time_point part_began_;
+  std::int64_t unpublished_ = 1;  ///< The first file that has no name yet.
+  bool is_committed_ = true;      ///< Nothing was written since the last commit.
+  std::exception_ptr timer_error_;
+  std::jthread timer_;
+};
+
+}  // namespace bycatch::file

@@ -1,0 +1,19 @@
+#include "formats/format.hpp"
+
+#include "core/text.hpp"
+
+#include <filesystem>
+
+namespace bycatch::formats {
+
+Format Format::for_file(const std::string& name) const {
+  std::filesystem::path path = to_lower(name);
+  if (path.extension() == ".gz" || path.extension() == ".zst") path.replace_extension();
+  const bool has_tabs = path.extension() == ".tsv";
+  Format format = *this;
+  if (!kind) format.kind = has_tabs || path.extension() == ".csv" ? Kind::csv : Kind::json;
+  if (!delimiter && has_tabs) format.delimiter = '\t';
+  return format;
+}
+
+}  // namespace bycatch::formats

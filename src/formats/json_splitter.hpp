@@ -1,0 +1,38 @@
+#pragma once
+
+#include "formats/splitter.hpp"
+#include "json/parser.hpp"
+
+namespace bycatch::formats {
+
+/// A record for each element of an array, and for each value outside one, however they are spread over lines.
+class JsonSplitter final : public Splitter {
+ public:
+  static constexpr std::string_view name = "json";
+
+  explicit JsonSplitter(bool is_in_array) : is_in_array_(is_in_array) {}
+
+  Cut next(std::string_view text, Rest rest) override;
+  bool next_piece(std::string_view piece, bool is_first, Cut& cut) override;
+  std::optional<std::string> unfinished() const override;
+  std::string state() const override { return context() + (is_in_array_ ? " array" : ""); }
+  std::string context() const override { return std::string(name); }
+
+ private:
+  struct Scan {
+    std::int64_t depth = 0;
+    char first = 0;
+    char last = 0;  ///< Outside strings, and no white space.
+    bool is_in_string = false;
+    bool is_escaped = false;
+  };
+
+  bool is_in_array_;
+  Scan scan_;
+};
+
+/// Values are written as their text, so one that spans lines loses the white space between its tokens.
+std::expected<json::Value, json::ParseError> parse_to_one_line(json::Parser& parser, std::string_view text,
+                                                               Arena& arena);
+
+}  // namespace bycatch::formats

@@ -1,0 +1,168 @@
+#include "formats/record_reader.hpp"
+
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+namespace bycatch::formats {
+namespace {
+
+class FileBlob final : public Blob {
+ public:
+  FileBlob(std::unique_ptr<File> file, std::uint64_t size) : file_(std::move(file)), size_(size) {}
+  std::uint64_t size() const override { return size_; }
+  void read(const std::function<void(std::string_view)>& take) const override {
+    constexpr std::uint64_t piece_bytes = 1 << 20;
+    for (std::uint64_t at = 0; at < size_; at += piece_bytes)
+      take(file_->read_string(at, std::min(piece_bytes, size_ - at)));
+  }
+
+ private:
+  std::unique_ptr<File> file_;
+  std::uint64_t size_;
+};
+
+}  // namespace
+
+RecordReader::RecordReader(ByteInput input, Format format, std::string name, Stream stream, const Context& context,
+                           Offset start)
+    : input_(std::move(input)),
+      format_(std::move(format)),
+      name_(std::move(name)),
+      stream_(std::make_shared<Stream>(std::move(stream))),
+      context_(context),
+      offset_(std::move(start)) {
+  if (offset_.bytes > 0) use(resume_splitter(offset_.state));
+}
+
+std::string RecordReader::skip_to_start() {
+  for (std::uint64_t left = offset_.bytes; left > 0 && input_rest_ == Rest::more; left -= start_) {
+    fill();
+    start_ = std::min<std::uint64_t>(left, buffer_.size());
+    hash_.add(buffer_.view().substr(0, start_));
+  }
+  return hash();
+}
+
+Source::Status RecordReader::read(Chunk& chunk) {
+  for (bool has_filled = false;; has_filled = true) {
+    if (splitter_ || begin()) {
+      chunk.set_stream(stream_);
+      const bool took = (!spill_ && take_records(chunk)) || spill_long_record(chunk);
+      const bool is_over = input_rest_ == Rest::nothing;
+      const std::optional<std::string> problem = is_over ? splitter_->unfinished() : std::nullopt;
+      if (took) return is_over && !problem && unread().empty() ? Source::Status::end : Source::Status::more;
+      if (problem && !may_be_unfinished_) fatal("damaged_input", name_ + " " + *problem);
+      if (problem && !unread().empty()) {
+        chunk.add(unread(), offset_.line_ends + 1);
+        consume({unread().size()});
+      }
+    }
+    if (input_rest_ == Rest::nothing) return Source::Status::end;
+    if (input_rest_ == Rest::later && has_filled) return Source::Status::idle;
+    fill();
+  }
+}
+
+Rest RecordReader::rest() const {
+  const std::size_t longest = std::max(context_.limits.record_bytes + sizeof "\xEF\xBB\xBF\r", Chunk::wanted_bytes);
+  return input_rest_ != Rest::nothing && unread().size() > longest ? Rest::too_much : input_rest_;
+}
+
+void RecordReader::fill() {
+  if (start_ > 0) {
+    const std::string kept(unread());
+    buffer_.clear();
+    buffer_.append(kept);
+    start_ = 0;
+  }
+  // A long record is searched from its start each time, so it is read in growing steps.
+  const std::size_t wanted = std::max(Chunk::wanted_bytes, buffer_.size() / 4);
+  const std::optional<std::size_t> count = input_(buffer_.room(wanted), wanted);
+  buffer_.grow_by(count.value_or(0));
+  input_rest_ = !count ? Rest::later : (*count == 0 ? Rest::nothing : Rest::more);
+}
+
+void RecordReader::use(std::unique_ptr<Splitter> splitter) {
+  splitter_ = std::move(splitter);
+  stream_ = std::make_shared<Stream>(Stream{stream_->partition, stream_->topic, splitter_->context()});
+}
+
+/// Returns false while it needs to see more.
+bool RecordReader::begin() {
+  if (unread().empty()) return false;
+  Beginning beginning = begin_splitter(unread(), rest(), format_, name_);
+  if (!beginning.splitter) {
+    if (rest() == Rest::too_much) fatal("wrong_format", name_ + " has no first row within limits.record_size");
+    return false;
+  }
+  use(std::move(beginning.splitter));
+  consume(beginning.preamble);
+  return true;
+}
+
+bool RecordReader::take_records(Chunk& chunk) {
+  const std::string_view text = unread();
+  // Records point into the chunk's own copy, which is made in one piece once its length is known.
+  char* copy = nullptr;
+  Cut all;
+  for (Rest after = rest(); all.bytes < text.size() && !chunk.full();) {
+    const Cut cut = splitter_->next(text.substr(all.bytes), after);
+    if (cut.bytes == 0) break;
+    if (copy == nullptr) copy = chunk.arena().allocate<char>(text.size());
+    const std::int64_t line = offset_.line_ends + all.line_ends + 1;
+    if (cut.record.size() > context_.limits.record_bytes) {
+      chunk.reject(cut.record, line, too_large(cut.record.size()));
+    } else if (!cut.record.empty()) {
+      chunk.add_view({copy + (cut.record.data() - text.data()), cut.record.size()}, line);
+    }
+    all.bytes += cut.bytes;
+    all.line_ends += cut.line_ends;
+    after = input_rest_;
+  }
+  if (copy == nullptr) return false;
+  text.copy(copy, all.bytes);
+  consume(all);
+  return true;
+}
+
+/// Moves a record that is past the limit to a temporary file, piece by piece. Returns whether it reached its end.
+bool RecordReader::spill_long_record(Chunk& chunk) {
+  const bool is_first = !spill_;
+  if (is_first) {
+    if (rest() != Rest::too_much) return false;
+    const bool has_state = !context_.state_dir.empty();
+    spill_ = context_.files->open_temporary(has_state ? context_.state_dir
+                                                      : std::filesystem::temp_directory_path().string());
+    spill_line_ = offset_.line_ends + 1;
+  }
+  Cut cut;
+  const bool ends = splitter_->next_piece(unread(), is_first, cut);
+  spill_->write(cut.record);
+  consume(cut);
+  if (!ends && input_rest_ != Rest::nothing) return false;
+
+  std::uint64_t size = spill_->info().size;
+  if (spill_->read_string(size - 1, 1) == "\r") --size;
+  const std::string start = spill_->read_string(0, 100);
+  RecordExtras extras{.defect = too_large(size), .blob = std::make_shared<FileBlob>(std::move(spill_), size)};
+  chunk.add(start, spill_line_, std::move(extras));
+  return true;
+}
+
+void RecordReader::consume(const Cut& cut) {
+  hash_.add(unread().substr(0, cut.bytes));
+  offset_.bytes += cut.bytes;
+  offset_.line_ends += cut.line_ends;
+  start_ += cut.bytes;
+}
+
+Error RecordReader::too_large(std::uint64_t bytes) const {
+  const std::string pattern =
+      fmt::format("longer than {} (limits.record_size)", size_text(context_.limits.record_bytes));
+  return {Category::poison, "too_large", fmt::format("{}: {} bytes", pattern, bytes), pattern, "too_large"};
+}
+
+}  // namespace bycatch::formats
