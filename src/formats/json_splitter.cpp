@@ -56,21 +56,4 @@ std::optional<std::string> JsonSplitter::unfinished() const {
   return "is cut short, or has a bracket too few: its JSON array never closes";
 }
 
-std::expected<json::Value, json::ParseError> parse_to_one_line(json::Parser& parser, std::string_view text,
-                                                               Arena& arena) {
-  // It is checked as it came, since taking out white space can join two tokens into a valid one.
-  const auto value = parser.parse(text, arena);
-  if (!value || !(text.contains('\n') || text.contains('\r'))) return value;
-  char* const into = arena.allocate<char>(text.size());
-  char* out = into;
-  bool is_in_string = false;
-  bool is_escaped = false;
-  for (const char c : text) {
-    if (is_in_string || !is_space(c)) *out++ = c;
-    if (c == '"' && !is_escaped) is_in_string = !is_in_string;
-    is_escaped = !is_escaped && c == '\\';
-  }
-  return parser.parse({into, out}, arena);
-}
-
 }  // namespace bycatch::formats

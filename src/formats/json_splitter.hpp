@@ -1,7 +1,6 @@
 #pragma once
 
 #include "formats/splitter.hpp"
-#include "json/parser.hpp"
 
 namespace bycatch::formats {
 
@@ -30,9 +29,5 @@ class JsonSplitter final : public Splitter {
   bool is_in_array_;
   Scan scan_;
 };
-
-/// Values are written as their text, so one that spans lines loses the white space between its tokens.
-std::expected<json::Value, json::ParseError> parse_to_one_line(json::Parser& parser, std::string_view text,
-                                                               Arena& arena);
 
 }  // namespace bycatch::formats

@@ -2,7 +2,6 @@
 
 #include "core/text.hpp"
 #include "formats/csv.hpp"
-#include "formats/json_splitter.hpp"
 #include "json/value_type.hpp"
 #include "steps/decode.hpp"
 
@@ -20,7 +19,7 @@ json::Value object_of(std::string_view key, std::string_view text, Arena& arena)
 class Decoder final : public StepWorker {
  public:
   Decoder(formats::Format format, const Limits& limits)
-      : format_(std::move(format)), limits_(limits), lines_(steps::decode_json(limits).make_worker()) {}
+      : format_(std::move(format)), json_(steps::decode_json(limits).make_worker()) {}
 
   void process(Batch& batch) override {
     if (const std::string& context = batch.stream().context; context != context_) switch_to(context);
@@ -35,14 +34,8 @@ class Decoder final : public StepWorker {
     } else if (format_.kind == Kind::bytes) {
       decode_each(batch,
                   [&](std::string_view line) { return object_of("base64", arena.copy(base64_encode(line)), arena); });
-    } else if (parser_) {
-      decode_each(batch, [&](std::string_view text) -> Result<json::Value> {
-        const auto value = formats::parse_to_one_line(*parser_, text, arena);
-        if (!value) return std::unexpected(steps::error_of(value.error(), limits_));
-        return *value;
-      });
     } else {
-      lines_->process(batch);
+      json_->process(batch);
     }
   }
 
@@ -50,16 +43,14 @@ class Decoder final : public StepWorker {
   void switch_to(const std::string& context) {
     context_ = context;
     csv_.reset();
-    parser_.reset();
     if (auto layout = formats::CsvLayout::parse(context)) csv_.emplace(std::move(*layout), format_.nulls);
-    if (context == formats::JsonSplitter::name) parser_.emplace(limits_.depth);
   }
 
   template <class Decode>
   static void decode_each(Batch& batch, Decode decode) {
     batch.for_each([&](Item& item) {
       if (Result<json::Value> value = decode(batch.record_of(item).bytes)) [[likely]] {
-        batch.replace(item, batch.make<json::Value>([&] { return *value; }), /*owned=*/false);
+        batch.replace(item, batch.make<json::Value>(*value), /*owned=*/false);
       } else {
         batch.fail(item, std::move(value.error()));
       }
@@ -67,11 +58,9 @@ class Decoder final : public StepWorker {
   }
 
   formats::Format format_;
-  Limits limits_;
-  std::unique_ptr<StepWorker> lines_;
+  std::unique_ptr<StepWorker> json_;
   std::string context_;
   std::optional<formats::CsvDecoder> csv_;
-  std::optional<json::Parser> parser_;
 };
 
 }  // namespace
