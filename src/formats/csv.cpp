@@ -37,7 +37,9 @@ bool for_each_cell(std::string_view row, const CsvLayout& layout, Arena& arena, 
     const std::size_t start = at;
     if (at < row.size() && row[at] == '"') {
       at = closing_quote(row, start);
-      if (at == npos || (++at < row.size() && row[at] != delimiter)) return false;
+      if (at == npos) return false;
+      ++at;
+      if (at < row.size() && row[at] != delimiter) return false;
       take(undouble_quotes(row.substr(start + 1, at - start - 2), arena), true);
     } else {
       at = std::min(row.find(delimiter, at), row.size());

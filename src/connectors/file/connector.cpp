@@ -44,6 +44,7 @@ std::shared_ptr<Sink> sink_of(Path path, FileMode mode, std::optional<formats::C
 
 std::vector<std::string> texts_of(const Setting& list) {
   std::vector<std::string> texts;
+  texts.reserve(list.children.size());
   for (const Setting& child : list.children) texts.push_back(child.text);
   return texts;
 }

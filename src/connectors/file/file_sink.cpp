@@ -162,7 +162,8 @@ void FileSink::write(Rows& rows, std::vector<Rejection>& rejections) {
   }
   file_->write(text);
   state_.length += text.size();
-  if ((bytes_since_writeback_ += text.size()) >= 8UZ << 20) {
+  bytes_since_writeback_ += text.size();
+  if (bytes_since_writeback_ >= 8UZ << 20) {
     bytes_since_writeback_ = 0;
     file_->start_writeback();
   }
