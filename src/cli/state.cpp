@@ -38,7 +38,7 @@ ResetPlan plan_reset(const StateFolder& folder, const Pipeline& pipeline, const 
     if (auto removal =
             pipeline.sinks[index]->plan_removal(context, snapshot.sink_states[pipeline.chain.outputs[index]])) {
       plan.losses.push_back(removal->what);
-      if (removal->carry_out) plan.removals.push_back(std::move(*removal));
+      plan.removals.push_back(std::move(*removal));
     }
   }
   return plan;
@@ -96,7 +96,8 @@ ExitCode reset(const Invocation& invocation) {
   StateFolder folder(invocation.files, loaded.state_dir);
   if (invocation.files.info(folder.path())) {
     folder.lock();
-    const Context context{&invocation.files, folder.path()};
+    const Context context{
+        &invocation.files, folder.path(), {}, [](const std::string& text) { log("warning: " + text); }};
     const ResetPlan plan = plan_reset(folder, loaded.pipeline, context);
     if (!plan.losses.empty() && !invocation.arguments.yes && !user_agrees(plan.losses)) {
       fatal(usage_error, "nothing was reset; --yes resets without asking");

@@ -12,6 +12,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
+constexpr const char* spans_lines =
+    "holds pretty-printed JSON, with a record spread over several lines; convert it with: jq -c .";
+
 bool is_object_line(std::string_view line) {
   Arena arena;
   return line.starts_with('{') && json::Parser().parse(arena.copy(line), arena).has_value();
@@ -63,13 +66,16 @@ std::optional<Foreign> foreign_format(std::string_view beginning) {
   if (opens_array && !has_array_lines && !has_records) {
     return Foreign{"holds one JSON array, not a record on each line; convert it with: jq -c '.[]'", true};
   }
+  // The same goes for an array inside one object, as in `{"data": [`, and for any line of one document.
+  const bool wraps_array = lines.size() > 1 && trim(lines[0]).ends_with('[') && trim(lines[1]).ends_with("},");
+  if (text.starts_with('{') && lines.size() > 1 && (wraps_array || is_object_line(text)))
+    return Foreign{spans_lines, true};
   if (objects > 0) return std::nullopt;
 
   if (auto format = binary_format(beginning)) return Foreign{*format};
   const bool is_indented = lines.size() > 1 && is_space(lines[1][0]) && trim(lines[1]).starts_with('"');
   if (text.starts_with('{') && lines.size() > 1 && (trim(lines[0]) == "{" || is_indented)) {
-    return Foreign{"holds pretty-printed JSON, with a record spread over several lines; convert it with: jq -c .",
-                   true};
+    return Foreign{spans_lines, true};
   }
   if (lines.size() == 1 && text.contains("}\r")) {
     return Foreign{R"(ends its lines with CR alone; convert it with: tr '\r' '\n')", true};

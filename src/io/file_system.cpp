@@ -7,9 +7,11 @@
 #include <glob.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <filesystem>
 #include <span>
 
@@ -89,7 +91,19 @@ class PosixFile final : public File {
     return lock.l_type != F_UNLCK;
   }
 
+  void set_owner_note(const std::string& note) override {
+    note.empty() ? ::fremovexattr(descriptor_, owner_attribute)
+                 : ::fsetxattr(descriptor_, owner_attribute, note.data(), note.size(), 0);
+  }
+  std::string owner_note() override {
+    std::string note(PATH_MAX, '\0');
+    note.resize(std::max<ssize_t>(0, ::fgetxattr(descriptor_, owner_attribute, note.data(), note.size())));
+    return note;
+  }
+
  private:
+  static constexpr const char* owner_attribute = "user.bycatch.writer";
+
   int descriptor_;
   std::string path_;
 };

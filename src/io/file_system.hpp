@@ -50,6 +50,10 @@ class File {
   virtual bool try_lock() = 0;
   virtual bool is_locked_by_another() = 0;
 
+  /// A note that stays with the file, where its file system has extended attributes. Empty removes it.
+  virtual void set_owner_note(const std::string& note) = 0;
+  virtual std::string owner_note() = 0;
+
   /// Up to `bytes` from `offset`.
   std::string read_string(std::uint64_t offset, std::size_t bytes);
 };

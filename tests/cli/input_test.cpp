@@ -100,6 +100,10 @@ TEST_F(Input, FileOfAnotherKindIsRefusedByName) {
   EXPECT_EQ(counts(run_on("Deals, as of Monday\n{\"id\":1}\n")), "2 1 1");
 }
 
+TEST_F(Input, NoLineOfOneDocumentPassesForARecord) {
+  EXPECT_EQ(counts(run_on("{\"data\":[\n{\"id\":1},\n{\"id\":2}\n]}\n")), "1 0 1");
+}
+
 TEST_F(Input, RecordTextCannotDriveTheTerminal) {
   run_on("{\"id\":1}\n\x1B[2J\xC2\x9B\n");
   const std::string shown = run("bycatch dlq list p.yaml; bycatch dlq show p.yaml 1; bycatch try p.yaml 2>&1").out;

@@ -1,5 +1,6 @@
 // Running again: after a clean stop, a signal, or a change to the files.
 
+#include "io/file_system.hpp"
 #include "support/deals.hpp"
 
 #include <csignal>
@@ -108,6 +109,36 @@ TEST_F(Resume, ForeignOutputNeedsAMode) {
   append("out.jsonl", "edit\n");
   EXPECT_EQ(run("bycatch run p.yaml --set sink.file.mode=overwrite").code, 1);
   EXPECT_EQ(lines_of(read("out.jsonl")).size(), 3);
+}
+
+TEST_F(Resume, AnEarlierOutputIsNeverOverwritten) {
+  const std::string overwrite = "--set sink.file.mode=overwrite";
+  run_on("{\"id\":1}\n", overwrite);
+  run_on("{\"id\":1}\n{\"id\":2}\n", overwrite + " --set sink.file.path=other.jsonl");
+  run_on("{\"id\":1}\n{\"id\":2}\n{\"id\":3}\n", overwrite);
+  EXPECT_EQ(read("out.jsonl") + read("other.jsonl"), "{\"id\":1}\n{\"id\":3}\n{\"id\":2}\n");
+  EXPECT_THAT(run("bycatch reset p.yaml --yes").err, HasSubstr("other.jsonl stay there"));
+}
+
+TEST_F(Resume, AnotherSpellingIsTheSameInput) {
+  run_on(deals(50));
+  EXPECT_EQ(counts(run("bycatch run p.yaml --json --set source.file.path=$PWD/in.jsonl")), "50 48 2");
+}
+
+TEST_F(Resume, NoOneAddsToAFileThatACrashWillCut) {
+  const pid_t process = start_on_pipe();
+  feed("a banner does not hold up a pipe\n{\"id\":1}\n");
+  wait_until_read("2");
+  ::kill(process, SIGKILL);
+  wait(process);
+  if (FileSystem().open(path("out.jsonl"), FileSystem::Mode::read)->owner_note().empty()) {
+    GTEST_SKIP() << "the temporary folder's file system has no extended attributes";
+  }
+  const std::string other = "--set name=other --set sink.file.mode=append";
+  EXPECT_THAT(run_on("{\"id\":2}\n", other).err, HasSubstr("did not finish writing"));
+  run("bycatch run p.yaml --set source.file.path=-");
+  EXPECT_EQ(run_on("{\"id\":2}\n", other).code, 0);
+  EXPECT_EQ(read("out.jsonl"), "{\"id\":1}\n{\"id\":2}\n");
 }
 
 TEST_F(Resume, OutputMovedAfterACleanStopBeginsAnew) {

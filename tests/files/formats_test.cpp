@@ -1,8 +1,4 @@
 #include "files/files.hpp"
-#include "formats/table.hpp"
-#include "json/writer.hpp"
-
-#include <bycatch/error.hpp>
 
 namespace bycatch::test {
 namespace {
@@ -122,14 +118,15 @@ TEST_F(Formats, CompressedInputGoesOnAndDamageIsNamed) {
   }
 }
 
-TEST_F(Formats, SideTable) {
-  write("t.csv", "k;v\n1;x\n2\n3;y\n");
-  FileSystem files;
-  std::string seen;
-  const auto take = [&](const json::Value& record, std::int64_t /*line*/) { seen += json::to_string(record); };
-  EXPECT_THAT([&] { formats::read_table(files, path("t.csv"), {}, take); },
-              testing::ThrowsMessage<Exception>(HasSubstr("t.csv:3")));
-  EXPECT_EQ(seen, R"({"k":"1","v":"x"})");
+TEST_F(Formats, ALookupTableAndASampleMayBeCsv) {
+  write("t.csv", "K;v;zip\n1;;00501\n3;y;10001\n");
+  write("in", "{\"id\":1}");
+  write("q.yaml",
+        "name: q\nsource: {file: in}\nsink: {file: o}\nsteps: [{lookup: {file: t.csv, key: k, match: record.id}}]");
+  EXPECT_EQ(run("bycatch try q.yaml").out, R"({"id":1,"K":"1","v":null,"zip":"00501"})"
+                                           "\n");
+  EXPECT_THAT(run("bycatch init n.yaml --from t.csv; cat n.yaml").out,
+              testing::AllOf(HasSubstr("K: {type: int,"), HasSubstr("zip: {type: string,")));
 }
 
 }  // namespace

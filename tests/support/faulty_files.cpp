@@ -33,6 +33,8 @@ class FaultyFiles::FaultyFile final : public File {
   void start_writeback() override {}
   void forget_before(std::uint64_t bytes) override { real_->forget_before(bytes); }
   FileInfo info() override { return real_->info(); }
+  void set_owner_note(const std::string& note) override { real_->set_owner_note(note); }
+  std::string owner_note() override { return real_->owner_note(); }
   bool try_lock() override { return real_->try_lock(); }
   bool is_locked_by_another() override { return real_->is_locked_by_another(); }
 

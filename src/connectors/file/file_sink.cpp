@@ -7,6 +7,7 @@
 
 #include <filesystem>
 #include <iomanip>
+#include <ranges>
 #include <sstream>
 #include <utility>
 
@@ -40,11 +41,14 @@ void refuse_switch_after_crash() {
 std::optional<OutputState> OutputState::parse(const std::string& text) {
   if (text.empty() || is_rolling_state(text)) return std::nullopt;
   OutputState state;
+  std::size_t earlier_count = 0;
   std::istringstream in(text);
   if (!(in >> state.dirty >> state.inode >> state.start >> state.length >> state.tail_hash >>
-        std::quoted(state.path.given) >> std::quoted(state.path.resolved))) {
+        std::quoted(state.path.given) >> std::quoted(state.path.resolved) >> earlier_count)) {
     fatal("damaged_state", "what is stored about the output file is damaged");
   }
+  for (std::string earlier; state.earlier.size() < earlier_count && in >> std::quoted(earlier);)
+    state.earlier.push_back(earlier);
   state.columns = read_columns(in);
   return state;
 }
@@ -52,7 +56,8 @@ std::optional<OutputState> OutputState::parse(const std::string& text) {
 std::string OutputState::to_string() const {
   std::ostringstream text;
   text << fmt::format("{:d} {} {} {} {} ", dirty, inode, start, length, tail_hash) << std::quoted(path.given) << ' '
-       << std::quoted(path.resolved);
+       << std::quoted(path.resolved) << ' ' << earlier.size();
+  for (const std::string& state : earlier) text << ' ' << std::quoted(state);
   write_columns(text, columns);
   return text.str();
 }
@@ -74,22 +79,54 @@ std::string FileSink::open(const Context& context, const std::optional<std::stri
   file_ = open_locked(path_.resolved);
   const std::uint64_t size = file_->info().size;
   state_ = {.path = {path_.given, absolute_path()}};
+  if (saved) saved = sort_out(std::move(*saved));
+  check_no_other_writer();
   if (saved && size > 0 && size == saved->length && saved->matches(*file_)) {
     state_.start = saved->start;
     state_.columns = saved->columns;
   } else if (size > 0) {
-    adopt(saved && path_of(*saved) == path_.resolved && saved->length > saved->start);
+    const bool had_lines = saved && saved->length > saved->start;
+    adopt(had_lines);
+    if (had_lines) state_.earlier.push_back(saved->to_string());
   }
   const FileInfo info = file_->info();
   if (state_.columns.empty() && info.size > 0) state_.columns = encoder_.columns_in(file_->read_string(0, 1 << 20));
   encoder_.open(state_.columns, path_.resolved);
   context.files->note_output(path_.resolved,
                              [own = real_path(path_.resolved)](const std::string& path) { return path == own; });
+  if (!context.state_dir.empty()) file_->set_owner_note(real_path(context.state_dir));
   if (size > 0) file_->sync();
   context.files->sync_directory(directory_of(path_.resolved));
   state_.inode = info.inode;
   state_.length = info.size;
   return seal(false);
+}
+
+std::optional<OutputState> FileSink::sort_out(OutputState saved) {
+  constexpr std::size_t max_remembered = 400;
+  std::vector<std::string> all = std::exchange(saved.earlier, {});
+  all.push_back(saved.to_string());
+  std::optional<OutputState> present;
+  for (const std::string& text : all | std::views::reverse) {
+    OutputState state = OutputState::parse(text).value();
+    if (!present && path_of(state) == path_.resolved) {
+      present = std::move(state);
+    } else if (state.length > state.start && state_.earlier.size() < max_remembered &&
+               context_->files->info(path_of(state))) {
+      state_.earlier.insert(state_.earlier.begin(), text);
+    }
+  }
+  return present;
+}
+
+/// What followed another pipeline's last commit will be cut when it runs again, and ours would be cut with it.
+void FileSink::check_no_other_writer() const {
+  const std::string writer = file_->owner_note();
+  if (writer.empty() || writer == real_path(context_->state_dir) || !context_->files->info(writer + "/state.db"))
+    return;
+  fatal("output_locked",
+        fmt::format("the pipeline with the state {} did not finish writing {}; run or reset that one first", writer,
+                    path_.resolved));
 }
 
 std::string FileSink::absolute_path() const { return std::filesystem::absolute(path_.resolved).lexically_normal(); }
@@ -117,7 +154,10 @@ void FileSink::cut_back(const OutputState& saved, const std::string& path) const
                                         path, exists ? "changed" : "removed"));
   }
   const std::uint64_t size = file->info().size;
-  if (size == saved.length) return;
+  if (size == saved.length) {
+    file->set_owner_note({});
+    return;
+  }
 
   const std::string directory = context_->state_dir + "/cut";
   context_->files->make_directory(directory, true);
@@ -130,6 +170,7 @@ void FileSink::cut_back(const OutputState& saved, const std::string& path) const
   context_->files->sync_directory(directory);
   file->truncate(saved.length);
   file->sync();
+  file->set_owner_note({});
   context_->notify(
       fmt::format("the last run did not stop cleanly; cut {} of uncommitted output from {} (a copy is in {})",
                   size_text(size - saved.length), path, directory));
@@ -185,20 +226,33 @@ void FileSink::sync() { file_->sync(); }
 
 void FileSink::close() noexcept {
   if (file_) context_->files->forget_output(path_.resolved);
+  if (file_ && state_.inode != 0 && !state_.dirty) file_->set_owner_note({});
   file_.reset();
 }
 
 std::optional<Sink::Removal> FileSink::plan_removal(const Context& context, const std::string& state) {
   context_ = &context;
   const std::optional<OutputState> saved = OutputState::parse(state);
-  if (!saved || !context.files->info(path_of(*saved))) return std::nullopt;
+  if (!saved) return std::nullopt;
+  const auto note_what_stays = [&](const OutputState& stays) {
+    if (stays.length > stays.start && context.files->info(path_of(stays))) {
+      context.notify(fmt::format("records that this pipeline wrote to {} stay there, and a new run writes them again",
+                                 path_of(stays)));
+    }
+  };
+  for (const std::string& earlier : saved->earlier) note_what_stays(OutputState::parse(earlier).value());
   const std::string path = path_of(*saved);
+  if (!context.files->info(path)) return std::nullopt;
   const std::shared_ptr<File> file = open_locked(path);
   const std::uint64_t size = file->info().size;
   // Only what is known to be this pipeline's own is ever removed.
-  if (!saved->matches(*file) || (size != saved->length && !saved->dirty) || size == saved->start) return std::nullopt;
+  if (!saved->matches(*file) || (size != saved->length && !saved->dirty) || size == saved->start) {
+    note_what_stays(*saved);
+    return std::nullopt;
+  }
   return Removal{fmt::format("{} of output in {}", size_text(size - saved->start), path), [=, &context] {
                    file->truncate(saved->start);
+                   file->set_owner_note({});
                    file->sync();
                    if (saved->start == 0 && !std::filesystem::is_symlink(path)) context.files->remove(path);
                  }};

@@ -16,6 +16,8 @@ struct OutputState {
   std::string tail_hash;
   Path path;
   std::vector<std::string> columns;
+  /// The states of files that this sink wrote before, newest last, so that it never takes one for a stranger's.
+  std::vector<std::string> earlier;
 
   static std::optional<OutputState> parse(const std::string& text);
   std::string to_string() const;
@@ -51,6 +53,9 @@ class FileSink final : public Sink {
   std::string path_of(const OutputState& saved) const;
   std::unique_ptr<File> open_locked(const std::string& path) const;
   void cut_back(const OutputState& saved, const std::string& path) const;
+  /// Takes the state of the present path, if there is one, out of all that are saved.
+  std::optional<OutputState> sort_out(OutputState saved);
+  void check_no_other_writer() const;
   void adopt(bool had_committed_lines);
 
   Path path_;

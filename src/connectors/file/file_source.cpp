@@ -41,6 +41,7 @@ void FileSource::open(const Context& context, const Checkpoints& checkpoints) {
     fatal(usage_error, fmt::format("the input {0} is a folder; for the files in it, use {0}/*", path_.resolved));
   }
   is_glob_ = options_.glob_base && !named && path_.given.find_first_of("*?[") != std::string::npos;
+  if (named && !marks_.contains(path_.given)) take_known_spelling(*named);
   const std::vector<Path> found = matches();
   if (found.empty()) {
     const std::string problem = fmt::format("no input file matches {}", path_.resolved);
@@ -52,6 +53,14 @@ void FileSource::open(const Context& context, const Checkpoints& checkpoints) {
   // A single file that is refused is refused before the output is touched.
   waiting_.clear();
   start(path_);
+}
+
+/// A file that was read as `in.jsonl` is not a new input when it is named `/data/in.jsonl`.
+void FileSource::take_known_spelling(const FileInfo& file) {
+  for (const auto& [name, mark] : marks_) {
+    const auto other = context_->files->info(name.starts_with('/') ? name : options_.glob_base.value_or("") + name);
+    if (other && other->is_same_file(file)) path_.given = name;
+  }
 }
 
 std::vector<Path> FileSource::matches() const {

@@ -27,6 +27,7 @@ class FileSource final : public Source {
   Progress progress() const override;
 
  private:
+  void take_known_spelling(const FileInfo& file);
   std::vector<Path> matches() const;
   bool is_own(const std::string& path) const;
   void start(const Path& path);
