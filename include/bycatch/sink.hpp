@@ -11,6 +11,9 @@ class Rows {
   virtual ~Rows() = default;
   /// Takes one value, and may move from it if `may_move`. After an error, which is that record's, nothing of it stays.
   virtual Result<> add(void* value, const ValueType& type, bool may_move) = 0;
+  /// A quicker way, for values of which none can fail: takes all, moving from those that are owned, or else returns
+  /// false.
+  virtual bool add_all(std::span<const Item> /*items*/, const ValueType& /*type*/) { return false; }
   virtual void clear() = 0;
 };
 
@@ -43,7 +46,8 @@ class Transaction {
 /// Where outputs go. Most programs derive from `SinkOf<T>` instead. An exception from any method stops the run, and
 /// nothing since the last commit counts as written.
 ///
-/// Thread safety: calls come from various threads, one at a time. Only `make_rows` and `sync` may overlap with others.
+/// Thread safety: calls come from various threads, one at a time. Only `make_rows`, `sync` and `committed` may overlap
+/// with others.
 class Sink {
  public:
   virtual ~Sink() = default;
@@ -58,6 +62,8 @@ class Sink {
   virtual std::string seal(bool /*last*/) { return {}; }
   /// Makes all that was sealed durable. The next epoch's writes go on meanwhile.
   virtual void sync() {}
+  /// The last sealed epoch is now stored. A crash may come first, so `open` must be able to do the same from its state.
+  virtual void committed() {}
   /// The run is over, however it ended: let go of files and connections. It may be opened again.
   virtual void close() noexcept {}
   virtual Transaction* transaction() { return nullptr; }

@@ -27,7 +27,8 @@ struct ValueType {
 
 /// A value on its way through the steps.
 struct Item {
-  enum class Verdict : std::uint8_t { none, passed, gone };
+  /// Steps take turns at the two ways of saying "passed", so that nothing need be cleared between them.
+  enum class Verdict : std::uint8_t { none, passed_odd, passed_even, gone };
 
   void* value = nullptr;
   std::uint32_t record = 0;  ///< Its record's index in the chunk.
@@ -58,7 +59,7 @@ class Batch {
 
   /// Sends the value on as it is.
   void pass(Item& item) {
-    item.verdict = Item::Verdict::passed;
+    item.verdict = passed_mark_;
     ++passed_;
   }
   /// Sends on a value from `make` in its place or, if not `owned`, a view of the record as it came.
@@ -108,6 +109,7 @@ class Batch {
   Item* cursor_ = nullptr;
   Item* end_ = nullptr;
   void (*destroy_)(void*) = nullptr;
+  Item::Verdict passed_mark_ = Item::Verdict::passed_even;
   std::size_t passed_ = 0;
   std::int64_t filtered_ = 0;
   const Record* records_ = nullptr;

@@ -35,6 +35,9 @@ class SinkOf : public Sink {
       detail::push_value(detail::ListOf<T>::type, &values, value, type, may_move);
       return {};
     }
+    bool add_all(std::span<const Item> items, const ValueType& type) override {
+      return detail::push_all(detail::ListOf<T>::type, &values, items, type);
+    }
     void clear() override { values.clear(); }
 
     std::vector<T> values;

@@ -66,6 +66,7 @@ void Protocol::commit(Epoch& epoch) {
     transaction_->commit({last_.store, epoch.number});
   }
   store_.commit(epoch);
+  for (const auto& sink : pipeline_.sinks) sink->committed();
   if (around_.on_committed) around_.on_committed(epoch);
 }
 

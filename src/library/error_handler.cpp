@@ -71,6 +71,7 @@ void ErrorHandler::close() {
   if (!state_->sink) return;
   state_->sink->seal(/*last=*/true);
   state_->sink->sync();
+  state_->sink->committed();
   state_->sink->close();
 }
 

@@ -11,6 +11,9 @@ struct ListRows final : Rows {
     push_value(type, list.get(), value, value_type, may_move);
     return {};
   }
+  bool add_all(std::span<const Item> items, const ValueType& value_type) override {
+    return push_all(type, list.get(), items, value_type);
+  }
   void clear() override { type.drain(list.get(), nullptr); }
 
   const ListType& type;
@@ -30,13 +33,18 @@ class ListSink final : public Sink {
   void* list_;
 };
 
+void push_one(const ListType& list_type, void* list, void* value) {
+  const Item item{value};
+  list_type.push(list, &item, &item + 1);
+}
+
 /// Through the value's type, since naming a copy constructor does not compile for every type that claims one.
 [[gnu::noinline]] void push_copy(const ListType& list_type, void* list, const void* value, const ValueType& type) {
   Arena arena;
   void* const place = arena.allocate(list_type.element_bytes, list_type.element_alignment);
   type.copy(place, value);
   const std::unique_ptr<void, void (*)(void*)> copy(place, type.destroy != nullptr ? type.destroy : [](void*) {});
-  list_type.push(list, place);
+  push_one(list_type, list, place);
 }
 
 [[noreturn]] void refuse(const ListType& list_type, const ValueType& type) {
@@ -49,7 +57,13 @@ void push_value(const ListType& list_type, void* list, void* value, const ValueT
   if (type.id != list_type.element && *type.id != *list_type.element) [[unlikely]]
     refuse(list_type, type);
   const bool needs_copy = !may_move && type.copy != nullptr;
-  needs_copy ? push_copy(list_type, list, value, type) : list_type.push(list, value);
+  needs_copy ? push_copy(list_type, list, value, type) : push_one(list_type, list, value);
+}
+
+bool push_all(const ListType& list_type, void* list, std::span<const Item> items, const ValueType& type) {
+  if (list_type.moves_may_throw || *type.id != *list_type.element || type.copy != nullptr) return false;
+  list_type.push(list, items.data(), items.data() + items.size());
+  return true;
 }
 
 std::shared_ptr<Sink> list_sink(const ListType& type, void* list) { return std::make_shared<ListSink>(type, list); }

@@ -147,6 +147,7 @@ void Runner::run_step() {
   cursor_ = items_.data();
   end_ = cursor_ + items_.size();
   passed_ = 0;
+  passed_mark_ = step_ % 2 == 0 ? Verdict::passed_even : Verdict::passed_odd;
   while (cursor_ != end_) {
     try {
       workers_[step_]->process(*this);
@@ -154,7 +155,7 @@ void Runner::run_step() {
     } catch (const FatalInStep&) {
       throw;
     } catch (...) {
-      if (cursor_ == end_ || cursor_->verdict != Verdict::none) throw;
+      if (cursor_ == end_ || has_verdict(*cursor_)) throw;
       reject(*cursor_, classify_current_exception());
       ++cursor_;
     }
@@ -166,30 +167,45 @@ void Runner::run_step() {
   destroy_ = input_->destroy;
 }
 
+bool Runner::has_verdict(const Item& item) const {
+  return item.verdict == passed_mark_ || item.verdict == Verdict::gone;
+}
+
 void Runner::gather_survivors() {
-  if (passed_ == items_.size() && children_.empty()) {
-    for (Item& item : items_) item.verdict = Verdict::none;
-    return;
-  }
-  if (std::ranges::find(items_, Verdict::none, &Item::verdict) != items_.end()) {
+  if (passed_ == items_.size() && children_.empty()) return;
+  std::size_t settled = 0;
+  for (const Item& item : items_) settled += has_verdict(item) ? 1 : 0;
+  if (settled != items_.size()) {
     fatal("internal", fmt::format("step `{}` gave a record no verdict; this is a bug in that step", step().name));
+  }
+  if (children_.empty()) {
+    std::erase_if(items_, [](const Item& item) { return item.verdict == Verdict::gone; });
+    return;
   }
   const auto parent = &std::pair<const Item*, Item>::first;
   if (!std::ranges::is_sorted(children_, {}, parent)) std::ranges::stable_sort(children_, {}, parent);
-  survivors_.resize(items_.size() + children_.size());
-  Item* next = survivors_.data();
+  survivors_.clear();
   auto child = children_.begin();
   for (const Item& item : items_) {
-    if (item.verdict == Verdict::passed) (*next++ = item).verdict = Verdict::none;
-    for (; child != children_.end() && child->first == &item; ++child) *next++ = child->second;
+    if (item.verdict == passed_mark_) survivors_.push_back(item);
+    for (; child != children_.end() && child->first == &item; ++child) survivors_.push_back(child->second);
   }
-  survivors_.resize(next - survivors_.data());
   children_.clear();
   items_.swap(survivors_);
 }
 
 void Runner::write_survivors() {
-  for (Item& item : items_) deliver(item, *input_, 0);
+  Outcome::Output& to = outcome_->outputs.front();
+  if (to.rows->add_all(items_, *input_)) {
+    const std::size_t before = to.origins.size();
+    to.origins.resize(before + items_.size());
+    std::ranges::transform(items_, to.origins.data() + before,
+                           [](const Item& item) { return Outcome::RowOrigin{item.record, item.child}; });
+    outcome_->ledger.written += std::ssize(items_);
+    if (destroy_ != nullptr) std::ranges::for_each(items_, [&](const Item& item) { release(item); });
+  } else {
+    for (Item& item : items_) deliver(item, *input_, 0);
+  }
   items_.clear();
 }
 
@@ -342,7 +358,7 @@ void Runner::destroy_items() {
   destroy_emitted();
   for (const Item& item : items_) {
     if (!item.owned || item.verdict == Verdict::gone) continue;
-    destroy(item.verdict == Verdict::passed ? *output_ : *input_, item.value);
+    destroy(item.verdict == passed_mark_ ? *output_ : *input_, item.value);
   }
   for (const auto& [parent, child] : children_) destroy(*output_, child.value);
   items_.clear();

@@ -33,6 +33,7 @@ class Runner final : private Batch {
   /// Whether the record goes on to the first step.
   bool admit(Item& item, const RecordExtras& extras);
   void run_step();
+  bool has_verdict(const Item& item) const;
   void gather_survivors();
   void write_survivors();
   void deliver(Item& item, const ValueType& type, std::size_t output);

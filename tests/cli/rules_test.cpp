@@ -83,6 +83,14 @@ TEST_F(Rules, ARecordGoesToTheFirstSinkThatMatches) {
               HasSubstr("another sink writes this file"));
 }
 
+TEST_F(Rules, SeveralSinksCanRoll) {
+  set_steps("",
+            "sinks:\n  - {name: a, when: record.n > 1, file: {path: a.csv, roll: {size: 1}}}\n  - {name: b, file: "
+            "{path: b.jsonl, roll: {size: 1}}}");
+  EXPECT_EQ(counts(run_on("{\"n\":1}\n{\"n\":2}\n{\"n\":3}\n")), "3 3 0");
+  EXPECT_EQ(run("cat a-000001.csv a-000002.csv b-*").out, "n\n2\nn\n3\n{\"n\":1}\n");
+}
+
 TEST_F(Rules, CheckPutsACaretUnderThePlace) {
   EXPECT_THAT(result_of(R"(  - check: "record.a == \"x\" && recrod.b")", ""),
               HasSubstr("|                                  ^~~~~~\n"));

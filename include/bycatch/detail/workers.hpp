@@ -146,8 +146,15 @@ void attempt(Batch& batch, Item& item, F& function, Succeed succeed, Rest&... re
 struct Map {
   template <class T, class F>
   static void handle(Batch& batch, Item& item, F& function) {
-    attempt<T>(batch, item, function,
-               [&]<class U>(U&& value) { batch.replace(item, batch.make<Output<F, T>>(static_cast<U&&>(value))); });
+    using U = Output<F, T>;
+    if constexpr (std::same_as<Argument<F, T>, const T&> && !Unwrapped<Returned<F, T>>::value) {
+      // Built in place, with no move.
+      void* const place = batch.arena().allocate(sizeof(U), alignof(U));  // NOLINT(bugprone-sizeof-expression)
+      batch.replace(item, ::new (place) U(call(function, *static_cast<const T*>(item.value))));
+    } else {
+      attempt<T>(batch, item, function,
+                 [&]<class From>(From&& value) { batch.replace(item, batch.make<U>(static_cast<From&&>(value))); });
+    }
   }
 };
 

@@ -116,7 +116,7 @@ void RollingSink::write(Rows& rows, std::vector<Rejection>& rejections) {
   const Encoder::Text text = encoder_.text_of(rows, rejections);
   const std::scoped_lock lock(mutex_);
   for (std::size_t start = 0; start < text.bytes.size();) {
-    is_committed_ = false;
+    is_sealed_ = is_committed_ = false;
     if (!part_) {
       part_ = context_->files->open(path_of(state_.number, true), FileSystem::Mode::append);
       part_began_ = std::chrono::steady_clock::now();
@@ -150,6 +150,8 @@ std::string RollingSink::seal(bool last) {
   const std::scoped_lock lock(mutex_);
   if (timer_error_) std::rethrow_exception(timer_error_);
   if (part_ && (last || is_due())) finish_part();
+  sealed_number_ = state_.number;
+  is_sealed_ = true;
   std::ostringstream text;
   text << fmt::format("{}{} {} {} ", last ? "roll done " : unfinished_roll_prefix, state_.first, state_.number,
                       state_.length)
@@ -164,15 +166,15 @@ void RollingSink::sync() {
   context_->files->sync_directory(directory_);
 }
 
-void RollingSink::commit(const EpochId& /*epoch*/) {
+void RollingSink::committed() {
   const std::scoped_lock lock(mutex_);
-  is_committed_ = true;
-  publish();
+  is_committed_ = is_sealed_;
+  publish_before(sealed_number_);
 }
 
-void RollingSink::publish() {
-  if (unpublished_ == state_.number) return;
-  for (; unpublished_ < state_.number; ++unpublished_) {
+void RollingSink::publish_before(std::int64_t number) {
+  if (unpublished_ >= number) return;
+  for (; unpublished_ < number; ++unpublished_) {
     context_->files->rename(path_of(unpublished_, true), path_of(unpublished_, false));
   }
   context_->files->sync_directory(directory_);
@@ -186,7 +188,7 @@ void RollingSink::watch_time(const std::stop_token& stop) {
     while (!never.wait_for(lock, stop, std::chrono::milliseconds(100), [&] { return stop.stop_requested(); })) {
       if (!is_committed_ || !is_due()) continue;
       finish_part();
-      publish();
+      publish_before(state_.number);
     }
   } catch (...) {
     timer_error_ = std::current_exception();

@@ -15,8 +15,8 @@ struct Roll {
 };
 
 /// Writes `out.jsonl` as `out-000001.jsonl` and so on. Each is a hidden part until all in it is committed, and then
-/// gets its name. It is a transaction only to learn when that is: a prepared epoch has all it needs, and always counts.
-class RollingSink final : public Sink, private Transaction {
+/// gets its name.
+class RollingSink final : public Sink {
  public:
   RollingSink(Path path, FileMode mode, std::optional<formats::CsvStyle> csv, Roll roll);
 
@@ -26,7 +26,7 @@ class RollingSink final : public Sink, private Transaction {
   std::string seal(bool last) override;
   void sync() override;
   void close() noexcept override;
-  Transaction* transaction() override { return this; }
+  void committed() override;
   std::optional<Removal> plan_removal(const Context& context, const std::string& state) override;
 
  private:
@@ -37,9 +37,6 @@ class RollingSink final : public Sink, private Transaction {
     std::vector<std::string> columns{};
   };
 
-  void commit(const EpochId& epoch) override;
-  bool was_committed(const EpochId& /*epoch*/) override { return true; }
-
   std::optional<State> parse(const std::string& text) const;
   std::string path_of(std::int64_t number, bool is_part) const;
   std::optional<std::int64_t> number_of(std::string_view name, bool is_part) const;
@@ -47,7 +44,7 @@ class RollingSink final : public Sink, private Transaction {
   void recover_parts();
   void adopt_files();
   void finish_part();
-  void publish();
+  void publish_before(std::int64_t number);
   bool is_due() const;
   void watch_time(const std::stop_token& stop);
 
@@ -66,7 +63,9 @@ class RollingSink final : public Sink, private Transaction {
   std::unique_ptr<File> part_;
   std::chrono::steady_clock::time_point part_began_;
   std::int64_t unpublished_ = 1;  ///< The first file that has no name yet.
-  bool is_committed_ = true;      ///< Nothing was written since the last commit.
+  std::int64_t sealed_number_ = 1;
+  bool is_sealed_ = true;     ///< Nothing was written since the last seal.
+  bool is_committed_ = true;  ///< Nothing was written since the last commit.
   std::exception_ptr timer_error_;
   std::jthread timer_;
 };
