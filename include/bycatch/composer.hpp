@@ -194,8 +194,13 @@ class [[nodiscard]] Composer {
     static_assert(keeps_input || !detail::is_view<U>,
                   "bycatch: a step must return a value that owns its data; a view would outlive the step's input");
     using Functions = detail::StepFunctions<Kind, T, F>;
-    detail::UserStep step{
-        new F(static_cast<F&&>(function)), detail::delete_as<F>, nullptr, Functions::process, nullptr, nullptr, false};
+    detail::UserStep step{static_cast<void*>(new F(static_cast<F&&>(function))),
+                          detail::delete_as<F>,
+                          nullptr,
+                          Functions::process,
+                          nullptr,
+                          nullptr,
+                          false};
     if constexpr (!is_move_only<F>) step.copy = Functions::copy;
     if constexpr (detail::HasHooks<typename Functions::Object>) step.hook = Functions::hook;
     if constexpr (!keeps_input) step.output = &detail::value_type<U>;

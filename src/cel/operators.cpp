@@ -35,12 +35,24 @@ Value conditional(const Node& node, Context& context) {
   return node.part(condition.as_bool() ? 1 : 2, context);
 }
 
+bool is_cell(const Value& value) {
+  return value.is(Kind::string) && value.source() != nullptr && value.source()->is_cell();
+}
+bool is_typed(const Value& value) { return value.is_number() || value.is(Kind::boolean); }
+
+/// The cell `1` is a string, so it would be unequal to 1 in every record, and no one would hear of it.
+Value untyped_cell(Context& context) {
+  return context.fail("wrong_type",
+                      "a CSV cell is text; give it a type with `fields` to compare it with a number or a bool");
+}
+
 template <bool wanted>
 Value equality(const Node& node, Context& context) {
   const Value left = node.part(0, context);
   if (left.is_error()) return left;
   const Value right = node.part(1, context);
   if (right.is_error()) return right;
+  if ((is_typed(right) && is_cell(left)) || (is_typed(left) && is_cell(right))) return untyped_cell(context);
   return Value::boolean(equal(context, left, right) == wanted);
 }
 
@@ -72,7 +84,11 @@ Value membership(const Node& node, Context& context) {
   const Value item = node.part(0, context);
   if (item.is_error()) return item;
   const Value container = node.part(1, context);
-  if (container.is(Kind::list)) return Value::boolean(ListView(context, container).contains(item));
+  if (container.is(Kind::list)) {
+    const ListView list(context, container);
+    if (is_cell(item) && list.size() > 0 && is_typed(list[0])) return untyped_cell(context);
+    return Value::boolean(list.contains(item));
+  }
   if (container.is(Kind::map)) return Value::boolean(MapView(context, container).find(item).has_value());
   return context.mismatch("in", {item, container});
 }

@@ -70,7 +70,10 @@ class CommandLine {
 
   int execute(int argc, char** argv, const config::Registry& registry) {
     try {
-      app_.parse(argc, argv);
+      std::vector<std::string> words(std::make_reverse_iterator(argv + argc), std::make_reverse_iterator(argv + 1));
+      // CLI11 would hand what follows `--` back to the parent command.
+      if (!words.empty() && words.back() == "eval") std::erase(words, "--");
+      app_.parse(words);
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app_.exit(error);
       explain(error);
@@ -101,7 +104,6 @@ class CommandLine {
     // Taken as an extra, so that a rule may start with a minus sign.
     app.allow_extras()->callback([this, &app] {
       std::vector<std::string> words = app.remaining();
-      std::erase(words, "--");
       std::erase(words, "--json");
       if (words.size() != 1) throw CLI::ValidationError("eval takes one rule, in quotes");
       arguments_.expression = words.front();

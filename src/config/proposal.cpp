@@ -39,7 +39,7 @@ struct Seen {
   std::vector<Seen> members;
 
   void add(const json::Value& value, int depth) {
-    if (value.is(Kind::null) || (value.is_cell() && value.text().empty())) return;
+    if (value.is_absent()) return;
     types.insert(type_of(value));
     if (!value.is(Kind::string) || !value.text().empty()) ++with_value;
     if (!value.is(Kind::object) || depth == max_depth) return;

@@ -1,5 +1,6 @@
 #include "formats/csv_header.hpp"
 
+#include "core/calendar.hpp"
 #include "core/text.hpp"
 #include "formats/foreign_format.hpp"
 #include "json/number.hpp"
@@ -8,6 +9,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 namespace bycatch::formats {
 namespace {
@@ -72,6 +74,22 @@ const Row* row_below_title(const Sample& sample) {
   return found != sample.rows.end() ? &*found : nullptr;
 }
 
+bool is_typed(const std::string& cell) { return json::is_number(trim(cell)) || parse_iso_time(trim(cell)); }
+
+/// A title that is as wide as the table: it reads like a caption, and the row under it reads like names.
+bool has_wide_title(const Sample& sample) {
+  if (sample.rows.size() < 3 || sample.rows[1].cells.size() != sample.width()) return false;
+  const Row& first = sample.rows[0];
+  const Row& second = sample.rows[1];
+  const auto is_caption = [](const std::string& cell) {
+    return trim(cell).empty() || trim(cell).ends_with(':') || std::ranges::count_if(cell, is_digit) >= 4;
+  };
+  const auto has_typed_cell = [](const Row& row) { return std::ranges::any_of(row.cells, is_typed); };
+  return (second.line > first.through.line_ends + 1 || std::ranges::any_of(first.cells, is_caption)) &&
+         second.filled() == sample.width() && !has_typed_cell(second) &&
+         std::ranges::all_of(std::span(sample.rows).subspan(2), has_typed_cell);
+}
+
 std::expected<Sample, std::string> choose(const std::vector<Sample>& samples, bool has_header) {
   std::vector<Sample> tables;
   std::ranges::copy_if(samples, std::back_inserter(tables), &Sample::is_table);
@@ -95,12 +113,14 @@ std::optional<std::string> problem_with_names(const std::vector<std::string>& na
   std::set<std::string_view> seen;
   for (const std::string& name : names) {
     if (!is_text(name)) return "has a header that is not UTF-8; set `encoding`, for instance to windows-1252";
-    if (!is_known_header && json::is_number(name)) {
-      return "has a number in its first row, which may be data; set `header` to true, false or a list of names";
+    if (!is_known_header && is_typed(name)) {
+      return "has a number or a date in its first row, which may be data or a title; set `skip_rows`, or set `header` "
+             "to true, false or a list of names";
     }
     if (!seen.insert(name).second) {
-      return fmt::format("has two columns named `{}`; list the names in `header`, and skip its own with `skip_rows`",
-                         printable(shorten(name, 60)));
+      return fmt::format(
+          "has two columns named alike, {} and {}; list the names in `header`, and skip its own with `skip_rows`",
+          std::ranges::find(names, name) - names.begin() + 1, seen.size() + 1);
     }
   }
   return std::nullopt;
@@ -128,6 +148,17 @@ std::expected<std::optional<CsvLayout>, std::string> read_csv_header(std::string
   const auto sample = choose(samples, has_header);
   if (!sample) return std::unexpected(sample.error());
   if (sample->rows.empty()) return std::nullopt;
+  if (has_header && !format.header) {
+    // A first row that stands alone, or is unlike the second, may yet turn out to be a title.
+    const bool is_settled = sample->rows.size() > 2 ||
+                            (sample->rows.size() == 2 && sample->width() > 1 && sample->count_of(sample->width()) == 2);
+    if (rest == Rest::later && !is_settled) return std::nullopt;
+    if (has_wide_title(*sample)) {
+      return std::unexpected(
+          fmt::format("may have a title above its header; if so set `skip_rows: {}`, and if not, `header: true`",
+                      sample->rows[1].line - 1));
+    }
+  }
 
   CsvLayout layout = sample->layout;
   layout.columns = format.columns;

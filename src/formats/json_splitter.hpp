@@ -20,6 +20,7 @@ class JsonSplitter final : public Splitter {
  private:
   struct Scan {
     std::int64_t depth = 0;
+    std::int64_t indent = -1;  ///< The spaces since the last line end, or -1 once anything else has come.
     char first = 0;
     char last = 0;  ///< Outside strings, and no white space.
     bool is_in_string = false;
@@ -27,6 +28,7 @@ class JsonSplitter final : public Splitter {
   };
 
   bool is_in_array_;
+  std::int64_t indent_ = -1;  ///< That of the record, if it begins its line.
   Scan scan_;
 };
 

@@ -9,6 +9,8 @@
 namespace bycatch::formats {
 namespace {
 
+bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
 class FileBlob final : public Blob {
  public:
   FileBlob(std::unique_ptr<File> file, std::uint64_t size) : file_(std::move(file)), size_(size) {}
@@ -38,12 +40,17 @@ RecordReader::RecordReader(ByteInput input, Format format, std::string name, Str
 }
 
 std::string RecordReader::skip_to_start() {
+  bool is_inside_line = false;
   for (std::uint64_t left = offset_.bytes; left > 0 && input_rest_ == Rest::more; left -= start_) {
     fill();
     start_ = std::min<std::uint64_t>(left, buffer_.size());
     hash_.add(buffer_.view().substr(0, start_));
+    if (start_ > 0) is_inside_line = !is_line_end(buffer_.view()[start_ - 1]);
   }
-  return hash();
+  // Half of a JSON record was a dead letter, but half of a row passed for a whole one.
+  if (!is_inside_line || is_json()) return hash();
+  while (unread().empty() && input_rest_ == Rest::more) fill();
+  return unread().empty() || is_line_end(unread().front()) ? hash() : "";
 }
 
 Source::Status RecordReader::read(Chunk& chunk) {
@@ -60,7 +67,11 @@ Source::Status RecordReader::read(Chunk& chunk) {
         consume({unread().size()});
       }
     }
-    if (input_rest_ == Rest::nothing) return Source::Status::end;
+    if (input_rest_ == Rest::nothing) {
+      if (!splitter_ && format_.skip_rows > 0 && !unread().empty())
+        context_.notify(name_ + " has nothing after `skip_rows`");
+      return Source::Status::end;
+    }
     if (input_rest_ == Rest::later && has_filled) return Source::Status::idle;
     fill();
   }
@@ -115,6 +126,10 @@ bool RecordReader::take_records(Chunk& chunk) {
     const std::int64_t line = offset_.line_ends + all.line_ends + 1;
     if (cut.record.size() > context_.limits.record_bytes) {
       chunk.reject(cut.record, line, too_large(cut.record.size()));
+    } else if (may_be_unfinished_ && !is_json() && !cut.record.empty() &&
+               !is_line_end(text[all.bytes + cut.bytes - 1])) {
+      const std::string message = "the input stopped before this line's end, so it may be cut short";
+      chunk.reject(cut.record, line, {Category::poison, "cut_short", message, message, "undecodable"});
     } else if (!cut.record.empty()) {
       chunk.add_view({copy + (cut.record.data() - text.data()), cut.record.size()}, line);
     }

@@ -25,10 +25,12 @@ class RecordReader {
   RecordReader(ByteInput input, Format format, std::string name, Stream stream, const Context& context,
                Offset start = {});
 
-  /// For an input that begins anew in place of continuing: passes over all before `start`, and gives its hash.
+  /// For an input that begins anew in place of continuing: passes over all before `start`, and gives its hash. It gives
+  /// none if a row that was taken as whole has since grown.
   std::string skip_to_start();
 
-  /// For an input that was stopped, not damaged: a JSON array need not close, and a cut element is a record.
+  /// For an input that was stopped, not damaged: a JSON array need not close, and a record that may be cut is a dead
+  /// letter.
   void allow_unfinished() { may_be_unfinished_ = true; }
 
   /// Also sets the chunk's stream.
@@ -46,6 +48,7 @@ class RecordReader {
   void fill();
   void use(std::unique_ptr<Splitter> splitter);
   bool begin();
+  bool is_json() const { return format_.kind == Kind::json || format_.kind == Kind::json_lines; }
   bool take_records(Chunk& chunk);
   bool spill_long_record(Chunk& chunk);
   void consume(const Cut& cut);

@@ -53,6 +53,9 @@ class Value {
   bool is_escaped() const { return escaped_ != 0; }
   bool is_cell() const { return cell_ != 0; }
 
+  /// Null, or an empty cell.
+  bool is_absent() const { return is(Kind::null) || (is_cell() && size_ == 0); }
+
   /// The JSON text; of a string, without the quotes and with its escapes.
   std::string_view text() const { return {text_, size_}; }
   bool has_text() const { return text_ != nullptr; }

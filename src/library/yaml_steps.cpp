@@ -18,7 +18,7 @@ namespace {
 
 /// A step whose workers each call their own `handle(batch, item)`, from `make_handle()`.
 template <class MakeHandle>
-detail::MakeWorker for_each_item(MakeHandle make_handle) {
+detail::MakeWorker for_each_item(const MakeHandle& make_handle) {
   struct Worker final : StepWorker {
     explicit Worker(const MakeHandle& make) : handle(make()) {}
     void process(Batch& batch) override {

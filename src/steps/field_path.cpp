@@ -25,15 +25,30 @@ bool set_inside(ObjectEditor& object, std::span<const Key> path, const Value& va
   return true;
 }
 
-void remove_inside(ObjectEditor& object, std::span<const Key> path, Arena& arena) {
+void remove_inside(ObjectEditor& object, std::span<const Key> path, json::Parser& parser, Arena& arena);
+
+/// In a list it goes into each element, or else `items.card` would leave every card in place.
+Value without(const Value& value, std::span<const Key> path, json::Parser& parser, Arena& arena) {
+  if (value.is(Kind::object)) {
+    ObjectEditor inner(value, 0, arena);
+    remove_inside(inner, path, parser, arena);
+    return inner.value();
+  }
+  if (!value.is(Kind::array)) return value;
+  const std::span<const Value> before = parser.elements(value, arena);
+  auto* const elements = arena.allocate<Value>(before.size());
+  for (std::size_t i = 0; i < before.size(); ++i)
+    std::construct_at(elements + i, without(before[i], path, parser, arena));
+  return Value::array({elements, before.size()});
+}
+
+void remove_inside(ObjectEditor& object, std::span<const Key> path, json::Parser& parser, Arena& arena) {
   json::Member* const member = object.find(path[0]);
   if (member == nullptr) return;
   if (path.size() == 1) {
     object.remove(member);
-  } else if (member->value.is(Kind::object)) {
-    ObjectEditor inner(member->value, 0, arena);
-    remove_inside(inner, path.subspan(1), arena);
-    member->value = inner.value();
+  } else {
+    member->value = without(member->value, path.subspan(1), parser, arena);
   }
 }
 
@@ -54,9 +69,9 @@ Result<> FieldPath::set(ObjectEditor& record, const Value& value, Arena& arena) 
   return {};
 }
 
-void FieldPath::remove(ObjectEditor& record, Arena& arena) const {
-  remove_inside(record, {&whole_, 1}, arena);
-  if (parts_.size() > 1) remove_inside(record, parts_, arena);
+void FieldPath::remove(ObjectEditor& record, json::Parser& parser, Arena& arena) const {
+  remove_inside(record, {&whole_, 1}, parser, arena);
+  if (parts_.size() > 1) remove_inside(record, parts_, parser, arena);
 }
 
 Error not_an_object(const Value& record, const std::string& trace) {

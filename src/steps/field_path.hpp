@@ -1,6 +1,6 @@
 #pragma once
 
-#include "json/value.hpp"
+#include "json/parser.hpp"
 
 #include <bycatch/error.hpp>
 
@@ -42,7 +42,7 @@ class FieldPath {
 
   /// Adds at most one member, and makes the objects on the way. Fails if something else is in the way.
   Result<> set(ObjectEditor& record, const json::Value& value, Arena& arena) const;
-  void remove(ObjectEditor& record, Arena& arena) const;
+  void remove(ObjectEditor& record, json::Parser& parser, Arena& arena) const;
 
  private:
   std::shared_ptr<const std::string> name_;  ///< What the keys point into.

@@ -19,8 +19,7 @@ using json::Value;
 
 /// Keys are compared as text, so that the number 42 finds the CSV cell `42`. Null and containers are no keys.
 std::optional<std::string_view> key_text(const Value& value, json::Parser& parser, Arena& arena) {
-  if (value.is(Kind::string))
-    return value.is_cell() && value.text().empty() ? std::nullopt : std::optional(parser.decode(value, arena));
+  if (value.is(Kind::string)) return value.is_absent() ? std::nullopt : std::optional(parser.decode(value, arena));
   if (value.is(Kind::boolean)) return value.text();
   if (!value.is(Kind::number)) return std::nullopt;
   const json::Decimal number(value.text());
@@ -144,7 +143,7 @@ class Worker final : public StepWorker {
       // A join must not lose what the record has.
       for (const auto& [key, value] : row.members()) {
         const json::Member* const own = record.find(key);
-        if (own == nullptr || own->value.is(Kind::null)) record.set(key, value);
+        if (own == nullptr || own->value.is_absent()) record.set(key, value);
       }
     }
     json::replace(batch, item, record.value());

@@ -45,7 +45,7 @@ class RuleRunner {
 
 /// A step whose threads each call `handle(batch, item, rules)` for every item. `handle` is shared, and must be const.
 template <class Handle>
-Step rule_step(const Limits& limits, Handle handle) {
+Step rule_step(const Limits& limits, const Handle& handle) {
   struct Worker final : StepWorker {
     Worker(const Limits& limits, Handle shared) : rules(limits), handle(std::move(shared)) {}
     void process(Batch& batch) override {

@@ -13,7 +13,7 @@ using enum Option::Type;
 
 /// A step that changes a copy of each record's members. `edit(editor, item, rules, arena)` returns `Result<>`.
 template <class Edit>
-Step editing_step(Workshop& workshop, Place place, std::size_t room, Edit edit) {
+Step editing_step(Workshop& workshop, Place place, std::size_t room, const Edit& edit) {
   return rule_step(workshop.limits, [=, trace = workshop.trace_of(place)](Batch& batch, Item& item, RuleRunner& rules) {
     const json::Value& record = json::value_of(item);
     if (!record.is(json::Kind::object)) return batch.fail(item, not_an_object(record, trace));
@@ -25,7 +25,7 @@ Step editing_step(Workshop& workshop, Place place, std::size_t room, Edit edit) 
 
 /// A step that passes a record where the condition holds, and otherwise calls `refuse(batch, item)`.
 template <class Refuse>
-Step condition_step(const Setting& condition, Workshop& workshop, Refuse refuse) {
+Step condition_step(const Setting& condition, Workshop& workshop, const Refuse& refuse) {
   return rule_step(workshop.limits, [refuse, rule = Rule::compile(condition, "", workshop)](Batch& batch, Item& item,
                                                                                             RuleRunner& rules) {
     Result<bool> holds = rules.test(rule, item);
@@ -59,8 +59,8 @@ Step make_remove(const Setting& step, Workshop& workshop) {
   std::vector<FieldPath> paths;
   for (const Setting& name : step["remove"].children) paths.emplace_back(name.text);
   return editing_step(workshop, step["remove"].key_place, 0,
-                      [paths](ObjectEditor& record, const Item&, RuleRunner&, Arena& arena) {
-                        for (const FieldPath& path : paths) path.remove(record, arena);
+                      [paths](ObjectEditor& record, const Item&, RuleRunner& rules, Arena& arena) {
+                        for (const FieldPath& path : paths) path.remove(record, rules.parser(), arena);
                         return Result<>();
                       });
 }

@@ -39,6 +39,18 @@ TEST_F(Rules, SetSeesTheRecordAsItCame) {
       "! a.b: cannot be set, since what should hold it is not an object\n! the record is an array, not an object\n");
 }
 
+TEST_F(Rules, RemoveGoesIntoLists) {
+  EXPECT_EQ(result_of("  - remove: items.card", R"({"items":[{"card":1,"n":2},3]})"), "{\"items\":[{\"n\":2},3]}\n");
+}
+
+TEST_F(Rules, AnUntypedCellIsNeverSilentlyUnequalToANumber) {
+  write("in.csv", "id,name\n1,a\n");
+  for (const char* rule : {"record.id == 1", "1.0 != record.id", "record.id in [1, 2]"}) {
+    set_steps(fmt::format("  - filter: {}", rule));
+    EXPECT_THAT(run("bycatch try p.yaml --input in.csv").err, HasSubstr("give it a type with `fields`")) << rule;
+  }
+}
+
 TEST_F(Rules, AnErrorIsNeverFalse) {
   set_steps("  - filter: record.n > 1\n  - {check: record.n < 9, message: too many}\n");
   const Exit exit = run_on("{\"n\":1}\n{\"n\":2}\n{\"n\":9}\n{}\n{\"n\":\"hunter2\"}\n");
@@ -102,7 +114,7 @@ TEST_F(Rules, CheckPutsACaretUnderThePlace) {
 
 TEST_F(Rules, Eval) {
   EXPECT_EQ(run(R"(bycatch eval 'record.amount / 100' --record '{"amount":150}')").out, "1.5\n");
-  EXPECT_EQ(run("bycatch eval '-(1 + 2)'; bycatch eval -1; bycatch eval --1; bycatch eval 'x || true'").out,
+  EXPECT_EQ(run("bycatch eval '-(1 + 2)'; bycatch eval -- -1; bycatch eval --1; bycatch eval 'x || true'").out,
             "-3\n-1\n1\ntrue\n");
   EXPECT_EQ(run("bycatch eval 1/0").code, 1);
   const Exit unknown = run("bycatch eval '1 + recrod'");

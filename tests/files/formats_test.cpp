@@ -28,7 +28,7 @@ TEST_F(Formats, DoubtfulTableNamesTheOption) {
   const std::vector<std::pair<std::string, std::string>> cases = {{"Report\n\na,b\n1,2\n", "skip_rows: 2"},
                                                                   {"Report,,\na,b,c\n1,2,3\n", "skip_rows: 1"},
                                                                   {"a;b,c\n1;2,3\n", "`delimiter`"},
-                                                                  {"a,a\n1,2\n", "two columns named `a`"},
+                                                                  {"a,a\n1,2\n", "named alike, 1 and 2"},
                                                                   {"1,x\n2,y\n", "`header`"},
                                                                   {"caf\xE9,b\n1,2\n", "`encoding`"},
                                                                   {"{\"a\":1,\"b\":2}\n", "format: json"}};
@@ -84,7 +84,9 @@ TEST_F(Formats, JsonInAnyLayout) {
     EXPECT_EQ(convert("in.json", input).code, 0) << input;
     EXPECT_EQ(output(), ids(1, 3)) << input;
   }
-  EXPECT_EQ(counts(convert("in.json", R"([{"a":"]\"}"},{"a":tru},{"a":1,{"a":2},3])")), "5 3 2");
+  EXPECT_EQ(counts(convert("in.json", R"([{"a":"]\"}"},{"a":tru},{"a":2},3])")), "4 3 1");
+  // On one line, nothing tells the next element from a part of the one that lacks a brace.
+  EXPECT_THAT(convert("in.json", R"([{"a":1,{"a":2},3])").err, HasSubstr("a bracket too few"));
 }
 
 TEST_F(Formats, CutArrayIsAnErrorAndGoesOnWhenWhole) {
@@ -92,6 +94,41 @@ TEST_F(Formats, CutArrayIsAnErrorAndGoesOnWhenWhole) {
   append("in.json", R"(":2}])");
   EXPECT_EQ(go().code, 0);
   EXPECT_EQ(output(), ids(1, 3));
+}
+
+TEST_F(Formats, NoPartOfABadElementPassesForARecord) {
+  for (const char* bad :
+       {R"({"a":1,"b" {"id":7},"c":2})",
+        "{\n    \"a\":\n      {\"id\":7},\n      {\"id\":8}\n    ],\n    \"b\": {\"id\":9}\n  }", R"({"a":1)"}) {
+    EXPECT_EQ(counts(convert("in.json", fmt::format("[\n  {},\n  {{\"id\":1}}\n]", bad))), "2 1 1") << bad;
+    EXPECT_EQ(output(), ids(1, 2));
+  }
+}
+
+TEST_F(Formats, ATitleAsWideAsTheTableIsRefused) {
+  for (const char* title : {"Exported:,2024-01-31\n", "Report,\n", "Report, Jan 2024\n", "Report,Deals\n\n"}) {
+    EXPECT_THAT(convert("in.csv", title + "id,name\n1,a\n"s).err, HasSubstr("skip_rows")) << title;
+  }
+  EXPECT_EQ(counts(convert("in.csv", "id,amount\na,n/a\nb,5\n")), "2 2 0");
+}
+
+TEST_F(Formats, ARowThatGrewIsNoticed) {
+  convert("in.csv", "id,amount\n1,12");
+  append("in.csv", "\n2,12");
+  EXPECT_EQ(counts(go()), "2 2 0");
+  append("in.csv", "34\n");
+  EXPECT_THAT(go().err, HasSubstr("its last row has grown"));
+}
+
+TEST_F(Formats, ARowThatAStoppedRunCutIsADeadLetter) {
+  configure("path: '-', format: csv");
+  const Exit exit = run(R"(
+    mkfifo pipe; exec 3<>pipe; printf 'id,amount\n1,10\n2,1' >&3
+    bycatch run p.yaml <pipe >&2 &
+    for turn in {1..1000}; do [[ -s out.jsonl ]] || sleep 0.01; done
+    kill $!; wait $!; bycatch run p.yaml --json)");
+  EXPECT_EQ(counts(exit), "2 1 1");
+  EXPECT_EQ(member(letters().at(0), "raw_message"), "2,1");
 }
 
 TEST_F(Formats, HugeElementIsOneDeadLetter) {

@@ -74,6 +74,39 @@ TEST_F(ManyFiles, FollowWaitsForWholeLinesThroughRotation) {
   EXPECT_THAT(letters(), ElementsAre());
 }
 
+TEST_F(ManyFiles, ARotatedFileIsStillReadForAWhile) {
+  configure("path: in.log, follow: true");
+  write("in.log", ids(0, 1) + "{\"id\":");
+  follow();
+  expect_soon(ids(0, 1));
+  run("mv in.log in.log.1");
+  write("in.log", ids(1, 2));
+  expect_soon(ids(0, 2));
+  append("in.log.1", "2}\n");
+  expect_soon(ids(0, 3));
+}
+
+TEST_F(ManyFiles, AGlobKnowsAFileUnderAnotherName) {
+  write("in.log", ids(0, 1));
+  configure("path: 'in*'");
+  go();
+  EXPECT_EQ(counts(run("bycatch run p.yaml --json --set \"source.file.path=$PWD/in*\"")), "1 1 0");
+  configure("path: 'in*', on_change: new_file");
+  run("mv in.log in.log.1");
+  write("in.log", ids(1, 2));
+  go();
+  go();
+  EXPECT_EQ(output(), ids(0, 2));
+}
+
+TEST_F(ManyFiles, RollingOverwritesOnlyAnEarlierOutput) {
+  run("echo old | tee out-000001.jsonl out-000002.jsonl out-202401.jsonl");
+  write("in", ids(0, 1));
+  configure("path: in", "path: out.jsonl, mode: overwrite, roll: {size: 1MiB}");
+  go();
+  EXPECT_EQ(run("cat out-*").out, ids(0, 1) + "old\n");
+}
+
 TEST_F(ManyFiles, FollowedGlobTakesNewFilesAndRotatedOnesOnce) {
   configure("path: 'in*', follow: true");
   follow();

@@ -254,7 +254,7 @@ struct StepFunctions {
   static void process(void* function, Batch& batch) {
     batch.for_each([&](Item& item) { Kind::template handle<T, F>(batch, item, *static_cast<F*>(function)); });
   }
-  static void* copy(const void* function) { return new F(*static_cast<const F*>(function)); }
+  static void* copy(const void* function) { return static_cast<void*>(new F(*static_cast<const F*>(function))); }
   static void hook(void* function, Hook hook) {
     [[maybe_unused]] Object& object = users_object(*static_cast<F*>(function));
     if constexpr (requires { object.setup(); }) hook == Hook::setup ? void(object.setup()) : void();

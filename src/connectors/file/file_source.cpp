@@ -27,13 +27,14 @@ Stream stream_of(const std::string& name, int generation) {
 void FileSource::open(const Context& context, const Checkpoints& checkpoints) {
   context_ = &context;
   marks_.clear();
+  partitions_by_inode_.clear();
   open_.clear();
   closed_.clear();
   sought_.clear();
   idle_files_ = 0;
   progress_ = {};
   for (const auto& [partition, checkpoint] : checkpoints) {
-    if (!is_spool(partition)) marks_[partition] = Mark::parse(checkpoint, partition);
+    if (!is_spool(partition)) remember(partition, checkpoint);
   }
 
   const std::optional<FileInfo> named = context.files->info(path_.resolved);
@@ -58,8 +59,7 @@ void FileSource::open(const Context& context, const Checkpoints& checkpoints) {
 /// A file that was read as `in.jsonl` is not a new input when it is named `/data/in.jsonl`.
 void FileSource::take_known_spelling(const FileInfo& file) {
   for (const auto& [name, mark] : marks_) {
-    const auto other = context_->files->info(name.starts_with('/') ? name : options_.glob_base.value_or("") + name);
-    if (other && other->is_same_file(file)) path_.given = name;
+    if (names(name, file)) path_.given = name;
   }
 }
 
@@ -98,14 +98,15 @@ void FileSource::start(const Path& path) {
     }
     if (!options_.follow && !options_.changed_is_new) {
       fatal("input_changed",
-            fmt::format("{} has changed: it no longer begins with the {} bytes that were read from it\n"
+            fmt::format("{} has changed: it no longer begins with the {} bytes that were read from it, "
+                        "or its last row has grown\n"
                         "  to read it from the start as a new input, set `on_change: new_file`, or give it a new name\n"
                         "  to start the whole pipeline over, use `bycatch reset`\n"
                         "  to continue, put the old content back",
                         path.resolved, marks_.at(last.partition).offset.bytes));
     }
   }
-  if (options_.follow && start_renamed(path, *info)) return;
+  if (start_renamed(path, *info)) return;
   // An empty file is not yet new content.
   const Stream next = stream_of(path.given, generation + 1);
   const bool is_new = info->size > 0 && !is_open(next.partition);
@@ -136,16 +137,31 @@ std::unique_ptr<InputFile> FileSource::resume_moved(const std::string& path, con
   }
 }
 
-/// A rotated file that still matches the glob goes on where it was, and is not read twice.
+/// A file that was read under another name goes on where it was, and is not read twice.
 bool FileSource::start_renamed(const Path& path, const FileInfo& info) {
-  for (const auto& [partition, mark] : marks_) {
-    if (mark.inode != info.inode || is_open(partition)) continue;
-    if (auto file = resume_moved(path.resolved, {partition, partition.substr(0, partition.rfind(" #"))}, true)) {
+  const auto known = partitions_by_inode_.find(info.inode);
+  if (known == partitions_by_inode_.end()) return false;
+  for (const std::string& partition : known->second) {
+    const std::string name = partition.substr(0, partition.rfind(" #"));
+    // Inodes are reused, so a rename is believed only where files are expected to rotate.
+    const bool may_be_it = options_.follow || options_.changed_is_new || names(name, info);
+    if (!may_be_it || is_open(partition)) continue;
+    if (auto file = resume_moved(path.resolved, {partition, name}, options_.follow)) {
       open_.push_front(std::move(file));
       return true;
     }
   }
   return false;
+}
+
+bool FileSource::names(const std::string& name, const FileInfo& file) const {
+  const auto named = context_->files->info(name.starts_with('/') ? name : options_.glob_base.value_or("") + name);
+  return named && named->is_same_file(file);
+}
+
+void FileSource::remember(const std::string& partition, const std::string& checkpoint) {
+  const Mark& mark = marks_[partition] = Mark::parse(checkpoint, partition);
+  partitions_by_inode_[mark.inode].insert(partition);
 }
 
 /// Looks beside a file for what it held before: renamed, copied or compressed, as `app.log.1` or `app-0131.log.gz`.
@@ -159,6 +175,7 @@ void FileSource::start_rest_of(const Path& path, const Stream& stream) {
     if (!name.starts_with(stem) && info->inode != marks_.at(stream.partition).inode) continue;
     if (std::ranges::any_of(open_, [&](const auto& file) { return file->info().is_same_file(*info); })) continue;
     if (auto file = resume_moved(other, stream, false)) {
+      file->stop_following();
       open_.push_front(std::move(file));
       return;
     }
@@ -192,7 +209,7 @@ Source::Status FileSource::read(Chunk& chunk) {
 Source::Status FileSource::read_first(Chunk& chunk) {
   const Status status = open_.front()->read(chunk);
   const std::string partition = open_.front()->stream().partition;
-  if (chunk.checkpoint()) marks_[partition] = Mark::parse(*chunk.checkpoint(), partition);
+  if (chunk.checkpoint()) remember(partition, *chunk.checkpoint());
   if (status == Status::more) return status;
 
   std::unique_ptr<InputFile> file = std::move(open_.front());
@@ -214,7 +231,8 @@ void FileSource::look_for_changes() {
     const std::optional<FileInfo> named = context_->files->info(file->path());
     if (named && named->is_same_file(file->info())) continue;
     // It was rotated or removed. Open files are read before waiting ones, so its rest comes before its successor.
-    if ((named && named->size > 0) || file->quiet_time() > rotation_grace) file->stop_following();
+    file->note_rotation();
+    if (file->quiet_time() > rotation_grace) file->stop_following();
   }
   waiting_.assign(found.begin(), found.end());
 }

@@ -34,6 +34,8 @@ class FileSource final : public Source {
   std::unique_ptr<InputFile> resume(const std::string& path, const Stream& stream, bool is_followed) const;
   std::unique_ptr<InputFile> resume_moved(const std::string& path, const Stream& stream, bool is_followed) const;
   bool start_renamed(const Path& path, const FileInfo& info);
+  bool names(const std::string& name, const FileInfo& file) const;
+  void remember(const std::string& partition, const std::string& checkpoint);
   void start_rest_of(const Path& path, const Stream& stream);
   bool is_open(const std::string& partition) const;
   Status read_first(Chunk& chunk);
@@ -44,6 +46,7 @@ class FileSource final : public Source {
   const Context* context_ = nullptr;
   bool is_glob_ = false;
   std::map<std::string, Mark> marks_;  ///< By partition, as far as records were handed out.
+  std::map<std::uint64_t, std::set<std::string>> partitions_by_inode_;
   std::deque<Path> waiting_;
   std::deque<std::unique_ptr<InputFile>> open_;
   std::size_t idle_files_ = 0;  ///< So many at the back of `open_` had nothing new.

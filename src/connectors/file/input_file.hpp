@@ -34,7 +34,15 @@ class InputFile {
   bool reach_mark() { return start_.offset.bytes == 0 || reader_.skip_to_start() == start_.hash; }
   /// Sets the chunk's checkpoint, if it has moved.
   Source::Status read(Chunk& chunk);
-  void stop_following() { is_followed_ = false; }
+  /// Its writer has moved on, perhaps in the middle of a line.
+  void stop_following() {
+    is_followed_ = false;
+    reader_.allow_unfinished();
+  }
+  /// It no longer has its name. `quiet_time` counts from the first such call.
+  void note_rotation() {
+    if (!std::exchange(is_rotated_, true)) last_growth_ = std::chrono::steady_clock::now();
+  }
 
   /// What was read is no longer there, so no more is.
   bool was_rewritten() const { return was_rewritten_; }
@@ -62,6 +70,7 @@ class InputFile {
   std::string head_;  ///< The first and the last bytes that were read, as they are stored.
   std::string tail_;
   bool was_rewritten_ = false;
+  bool is_rotated_ = false;
   std::chrono::steady_clock::time_point last_growth_ = std::chrono::steady_clock::now();
 };
 

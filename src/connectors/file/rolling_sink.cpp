@@ -101,11 +101,15 @@ void RollingSink::recover_parts() {
 
 /// Deals with files that have the names to come.
 void RollingSink::adopt_files() {
+  std::int64_t next = state_.number;
   for (const std::int64_t number : numbers_on_disk(false)) {
     if (number < state_.number) continue;
     if (mode_ == FileMode::refuse) refuse_existing(path_of(number, false));
     if (mode_ == FileMode::overwrite) {
+      // Only an unbroken run of numbers is an earlier output; `out-202401.csv` is something else.
+      if (number != next++) break;
       context_->files->remove(path_of(number, false));
+      context_->notify("removed " + path_of(number, false) + ", since `mode` is overwrite");
     } else {
       state_.first = state_.number = number + 1;
     }
@@ -212,6 +216,11 @@ std::optional<Sink::Removal> RollingSink::plan_removal(const Context& context, c
       const bool is_own = number >= saved->first && number < saved->number + (saved->length > 0 ? 1 : 0);
       if (is_part || is_own) paths.push_back(path_of(number, is_part));
     }
+  }
+  if (saved->first > 1) {
+    context.notify(
+        fmt::format("the files before {} stay; a new run repeats any records that this pipeline wrote to them",
+                    path_of(saved->first, false)));
   }
   if (paths.empty()) return std::nullopt;
   return Removal{fmt::format("{} output files in {}", paths.size(), directory_), [paths, &context] {

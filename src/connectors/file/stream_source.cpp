@@ -62,7 +62,8 @@ void StreamSource::open(const Context& context, const Checkpoints& checkpoints) 
   const auto keep = [text = formats::unpack(take, format_.encoding, name), copy = new_spool_](char* into,
                                                                                               std::size_t bytes) {
     const std::optional<std::size_t> count = text(into, bytes);
-    if (copy && count) copy->write({into, *count});
+    // A line end marks the true end of the input, so that a later run does not take the last line for a cut one.
+    if (copy && count) copy->write(*count > 0 ? std::string_view(into, *count) : "\n");
     return count;
   };
   spool.reader = std::make_unique<RecordReader>(keep, format_, name, spool.stream, context);

@@ -18,8 +18,6 @@ using json::Value;
 
 constexpr std::size_t max_message_bytes = 16UZ << 10;
 
-bool is_absent(const Value& value) { return value.is(Kind::null) || (value.is_cell() && value.text().empty()); }
-
 std::string shown(const Value& value) {
   if (value.is(Kind::array) || value.is(Kind::object)) return std::string(name_of(value.kind()));
   std::string text = shorten(value.text(), 60);
@@ -90,7 +88,7 @@ std::size_t Checker::match_members(const Shape& shape, const Value& object, Matc
     }
     Match& match = matches[spelling->field];
     if (match.member == nullptr ||
-        std::pair(is_absent(member.value), spelling->rank) < std::pair(is_absent(match.member->value), match.rank)) {
+        std::pair(member.value.is_absent(), spelling->rank) < std::pair(match.member->value.is_absent(), match.rank)) {
       match = {&member, spelling->rank};
     }
   }
@@ -126,7 +124,7 @@ std::size_t Checker::match_loosely(const Shape& shape, const Value& object, Matc
 
 /// Returns whether the field has a value to write.
 inline bool Checker::check_field(const Field& field, const Member* member, Value& value) {
-  if (member != nullptr && !is_absent(member->value)) [[likely]] {
+  if (member != nullptr && !member->value.is_absent()) [[likely]] {
     value = member->value;
     return check_value(field, value);
   }
