@@ -38,6 +38,7 @@ TEST(Limits, StopValuesThatDouble) {
   const Limits limits{.steps = 1'000'000, .bytes = 1 << 20};
   EXPECT_EQ(outcome("['x']" + repeat(".map(x, x + x)", 60), "{}", limits), "<rule_limit>");
   const std::string shared = "[1]" + repeat(".map(x, [x, x])", 60);
+  // NOLINTNEXTLINE(performance-inefficient-string-concatenation): plainer so, and not hot
   for (const std::string& expression : {shared, shared + " == " + shared, "'%s'.format(" + shared + ")"}) {
     EXPECT_EQ(outcome(expression, "{}", limits), "<rule_limit>");
   }

@@ -16,12 +16,12 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 template <class F>
-Failure failure_of(F function) {
+Failure failure_of(const F& function) {
   return from(std::vector{"in\xFF"s}).map("step", function).collect({.retry = {.attempts = 1}}).failures.at(0);
 }
 
 template <class Thrown>
-Failure failure_from_throwing(Thrown thrown) {
+Failure failure_from_throwing(const Thrown& thrown) {
   return failure_of([=](const std::string&) -> int { throw Thrown(thrown); });
 }
 
@@ -82,7 +82,7 @@ struct Silent : std::exception {
 
 TEST(Failure, AnythingMayBeThrown) {
   EXPECT_EQ(failure_from_throwing(7).type(), "int");
-  EXPECT_EQ(failure_from_throwing("text").message(), "text");
+  EXPECT_EQ(failure_from_throwing(+"text").message(), "text");
   EXPECT_EQ(failure_from_throwing("a\xFF"s).message(), R"(a\xFF)");
   EXPECT_EQ(failure_from_throwing(Silent()).message(), "(no message)");
   EXPECT_EQ(failure_from_throwing(std::out_of_range("")).category(), Category::validation);
@@ -120,8 +120,8 @@ TEST(Failure, UsersChooseCategoriesByType) {
 }
 
 TEST(Failure, AReturnedExceptionIsClassifiedAsAThrownOne) {
-  const auto returning = [](auto error) {
-    return failure_of([=](const std::string&) { return std::expected<int, decltype(error)>(std::unexpect, error); });
+  const auto returning = []<class E>(const E& error) {
+    return failure_of([=](const std::string&) { return std::expected<int, E>(std::unexpect, error); });
   };
   EXPECT_EQ(returning(std::system_error(std::make_error_code(std::errc::timed_out))).reason(), "max_retries_exceeded");
   EXPECT_THROW(returning(std::make_exception_ptr(std::bad_alloc())), Exception);
@@ -178,7 +178,7 @@ TEST(Json, ReadsAndBuildsValues) {
   EXPECT_THAT([&] { json.at("id").as_int(); }, ThrowsMessage<Exception>(HasSubstr("id: must be a whole number")));
   EXPECT_EQ(json.without("tags").with("gone", Json::array({true, 1.5, "\""})).text(),
             R"({"id":123456789012345678901,"gone":[true,1.5,"\""]})");
-  EXPECT_THROW(Json(std::numeric_limits<double>::infinity()), Exception);
+  EXPECT_THROW(Json{std::numeric_limits<double>::infinity()}, Exception);
 }
 
 }  // namespace
