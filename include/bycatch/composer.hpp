@@ -152,6 +152,15 @@ class [[nodiscard]] Composer {
     return Composer(plan_.with_rule({&typeid(E), matches, category}));
   }
 
+  /// Elements for which `key` gives the same string never overtake each other, and the chain runs on one thread. With
+  /// `hold_after_dead`, a dead letter holds its key's later elements until it is resolved. It comes right after `from`.
+  template <class F>
+  Composer order_by(F key, bool hold_after_dead = false) const {
+    return Composer(plan_.with_order(
+        [key](const void* value) { return std::string(detail::call(key, *static_cast<const T*>(value))); },
+        hold_after_dead));
+  }
+
   /// Declares an extra output. `collect` gathers it; a durable run needs its sink.
   template <class U>
   Composer tag(const Tag<U>& tag, std::shared_ptr<Sink> sink = nullptr) const {

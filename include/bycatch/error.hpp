@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bycatch/time.hpp>
+
 #include <cstdint>
 #include <exception>
 #include <expected>
@@ -14,6 +16,7 @@ enum class Category : std::uint8_t {
   validation,  ///< The record breaks a rule: a dead letter at once.
   poison,      ///< The record cannot be handled at all: a dead letter at once.
   retryable,   ///< A passing fault: tried again later, while other records flow.
+  outage,      ///< A service cannot be reached: the run waits for it, and no attempt is spent.
   fatal,       ///< The operator's fault: the run stops, and no record is blamed.
 };
 
@@ -33,6 +36,8 @@ struct Error {
   std::string reason{};
   /// Where the error arose: a stack trace, or a rule's file, line and column.
   std::string trace{};
+  /// For a retryable error or an outage: how long the service asked to be left alone.
+  Duration retry_after{};
 };
 
 template <class T = void>
@@ -47,6 +52,10 @@ inline std::unexpected<Error> poison(std::string message, std::string type = "po
 }
 inline std::unexpected<Error> retryable(std::string message, std::string type = "retryable") {
   return std::unexpected<Error>(std::in_place, Error{Category::retryable, std::move(type), std::move(message)});
+}
+
+inline std::unexpected<Error> outage(std::string message, std::string type = "outage") {
+  return std::unexpected<Error>(std::in_place, Error{Category::outage, std::move(type), std::move(message)});
 }
 
 /// Carries an `Error` with its category. Bycatch throws it only for fatal errors; a step may throw it for any.

@@ -6,7 +6,7 @@
 namespace bycatch {
 
 /// How a run stands, or how it ended.
-enum class RunState : std::uint8_t { running, finished, drained, paused, failed };
+enum class RunState : std::uint8_t { running, finished, drained, cancelled, paused, failed };
 std::string_view name_of(RunState state);
 
 /// Where every record went. It balances at every commit.

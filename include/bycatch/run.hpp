@@ -47,6 +47,9 @@ struct RunOptions {
   Limits limits{};
   /// Once it is true, the run commits what it holds and returns. Any thread, or a signal handler, may set it.
   const std::atomic<bool>* drain = nullptr;
+  /// Runs the pipeline in a forked process, and starts that again when a record crashes or hangs it. Steps, source and
+  /// sinks then change nothing in this process's memory. Call `run` before the program starts other threads.
+  bool supervise = false;
   /// Gets warnings, from any thread. Left empty, they go to standard error.
   std::function<void(const std::string&)> log{};
 };
@@ -55,7 +58,7 @@ struct RunOptions {
 using FailureCounts = std::map<std::string, std::int64_t, std::less<>>;
 
 struct RunResult {
-  RunState state = RunState::finished;  ///< Or `drained` or `paused`: run again to continue.
+  RunState state = RunState::finished;  ///< Or `drained`, `cancelled` or `paused`: run again to continue.
   Ledger ledger;                        ///< Of all runs with this state folder.
   Ledger this_run;
   FailureCounts failures_by_step;

@@ -67,6 +67,9 @@ class Sink {
   /// The run is over, however it ended: let go of files and connections. It may be opened again.
   virtual void close() noexcept {}
   virtual Transaction* transaction() { return nullptr; }
+  /// For a sink that waits on the network: a step that sends each value, from all workers at once. What that step
+  /// passes counts as written, and never reaches `write`. Left with no `make_worker`, there is none.
+  virtual Step sender() const { return {}; }
   /// Then the command prints its summary on standard error.
   virtual bool writes_standard_output() const { return false; }
 

@@ -21,6 +21,8 @@ struct Context {
   Limits limits{};
   /// Tells the operator something. Never pass a record's values.
   std::function<void(const std::string&)> notify = [](const std::string&) {};
+  /// A record crashed the process, between two reads of the source, and this is the same run going on.
+  bool follows_crash = false;
 };
 
 /// Consecutive records of one stream, and the checkpoint that follows them. The engine owns and reuses it.
@@ -36,6 +38,8 @@ class Chunk {
   std::int64_t add_positions(std::int64_t first, std::int64_t end);
   /// Without a copy, for bytes that are already in `arena()`.
   void add_view(std::string_view bytes, std::int64_t position);
+  /// A record of another chunk, which must outlive this one.
+  void borrow(const Record& record);
 
   /// Time to return from `read`. Chunks are kept short when steps are slow, so that all threads get work.
   bool full() const { return records_.size() >= wanted_records_ || bytes_ >= wanted_bytes; }
@@ -93,6 +97,8 @@ class Source {
   virtual void acknowledge(const Checkpoints& /*checkpoints*/) {}
   /// Whether it may never end. Such a source is not paused unless the user asks.
   virtual bool is_endless() const { return false; }
+  /// Whether what it has not handed out is gone once the run ends, as with a pipe.
+  virtual bool is_one_shot() const { return false; }
   virtual Progress progress() const { return {}; }
 };
 

@@ -39,14 +39,20 @@ struct Item {
 };
 
 /// The items that a step works on. It must give each exactly one verdict, in any order: `pass`, `replace`, `filter`,
-/// `fail`, `split` or `route`. An item that is left without one stops the run. Valid only during the step's call.
+/// `fail`, `defer`, `split` or `route`. An item that is left without one stops the run. Valid only during the step's
+/// call.
 class Batch {
  public:
   /// Calls `handle(item)` for each item. If that throws, the runner blames the item and calls the step again, and the
   /// loop continues with the next.
   template <class Handle>
   void for_each(Handle handle) {
-    for (Item* item = cursor_; item != end_; cursor_ = ++item) handle(*item);
+    for (Item* item = cursor_; item != end_;) {
+      handle(*item);
+      // Volatile, since a fault handler reads it.
+      Item* volatile& cursor = cursor_;
+      cursor = ++item;
+    }
   }
 
   /// Builds a value in memory that lasts until the batch is written.
@@ -77,6 +83,21 @@ class Batch {
     ++filtered_;
   }
   virtual void fail(Item& item, Error&& error) = 0;
+  /// Makes the record pending with no attempt spent. It runs through the steps again after `delay`.
+  virtual void defer(Item& item, Duration delay) = 0;
+
+  /// How long a step that waits on the network should go on. It defers the items that it gives up.
+  enum class Patience : std::uint8_t {
+    endless,       ///< Nothing can be deferred in this run.
+    usual,         ///< It may defer a call that is far slower than the others, and let that call go on.
+    send_no_more,  ///< Wait only for calls that were sent already.
+    none,          ///< Wait for nothing.
+  };
+  virtual Patience patience() const = 0;
+  /// 32 hex digits that name the item at this step. They are the same on every attempt, restart and replay.
+  virtual std::string key_of(const Item& item) const = 0;
+  /// The same, but also the same at every step.
+  virtual std::string id_of(const Item& item) const = 0;
 
   /// Adds a child from `make`, which goes on to the next step or, given an `output`, straight to that sink. Children
   /// count only once `split` follows; `fail` destroys them.
@@ -90,6 +111,7 @@ class Batch {
 
   const Record& record_of(const Item& item) const { return records_[item.record]; }
   virtual const Stream& stream() const = 0;
+  virtual const ValueType& input_type() const = 0;
   /// 1 on the first try.
   virtual int attempt_of(const Item& item) const = 0;
   /// When the batch began.
@@ -128,6 +150,9 @@ class StepWorker {
   /// For a step that waits on the network: `process` submits the items, and the runner calls this until it returns
   /// false. Each call waits a little, and gives the verdicts that have arrived.
   virtual bool poll(Batch& /*batch*/) { return false; }
+  /// Whether the call of an item that this step deferred is still under way. If so, the record is deferred again before
+  /// any step runs.
+  virtual bool is_waiting_for(const std::string& /*key*/) { return false; }
 
   virtual void setup() {}
   /// A bundle is a chunk. Its outputs are written only after `finish_bundle` returns.
@@ -135,6 +160,20 @@ class StepWorker {
   virtual void finish_bundle() {}
   virtual void teardown() {}
 };
+
+/// Changes what an error of one type leads to.
+struct ErrorOverride {
+  enum class Action : std::uint8_t {
+    reclassify,
+    skip,  ///< The record counts as filtered.
+    pass,  ///< The record goes on as it came. Only for a step that keeps its input's type.
+  };
+  std::string type{};  ///< A `?` matches any one character.
+  Action action = Action::reclassify;
+  Category category = Category::validation;
+};
+/// The one that names the type exactly, or else the first that matches it, or else null.
+const ErrorOverride* find_override(std::span<const ErrorOverride> overrides, std::string_view type);
 
 /// One stage of a pipeline. Immutable once built, and shared by all threads.
 struct Step {
@@ -150,6 +189,12 @@ struct Step {
   std::function<std::string(const void*)> describe_input{};
   /// Whether it calls `Batch::split`.
   bool splits = false;
+  std::vector<ErrorOverride> errors{};
+  /// For a step that is polled, and so needs a timeout of its own: how many items it can have under way in all. Above
+  /// 1, the run has enough threads and large enough batches to keep that many waiting.
+  unsigned concurrency = 0;
+  /// Whether it may do more than compute, as any C++ function may.
+  bool reaches_outside = false;
 };
 
 }  // namespace bycatch

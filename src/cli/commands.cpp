@@ -46,6 +46,11 @@ class CommandLine {
         .footer("Exits with 4 if this run read records and all of them are dead.")
         ->add_flag("--strict", arguments_.strict, "Exit with 4 if any record of this run is dead");
     add_for_pipeline(app_, "status", "Show the state and the ledger", status);
+    add_for_pipeline(app_, "pause", "Make a running pipeline commit what it holds and wait", pause);
+    add_for_pipeline(app_, "resume", "Let a paused pipeline go on", resume);
+    add_for_pipeline(app_, "drain", "Stop a running pipeline, once the calls under way are answered", drain);
+    add_for_pipeline(app_, "cancel", "Stop a running pipeline now; no record is lost", cancel);
+    add_for_pipeline(app_, "update", "Make a running pipeline use the file as it is now", update);
     add_for_pipeline(app_, "reset", "Start over: drop the checkpoints, the dead letters and the output", reset)
         .add_flag("-y,--yes", arguments_.yes, "Do not ask");
 

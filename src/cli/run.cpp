@@ -1,8 +1,8 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
+#include "host/host.hpp"
 #include "json/writer.hpp"
-#include "store/state_folder.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -14,24 +14,12 @@ namespace bycatch::cli {
 namespace {
 
 std::atomic<bool> drain_requested = false;
+std::atomic<bool> cancel_requested = false;
 
-/// The first signal drains. A second one, or a drain that takes too long, ends the process, which is as safe as any
-/// crash.
-void drain_on_signals() {
-  constexpr unsigned drain_limit_seconds = 20;
-  std::signal(SIGALRM, [](int) {
-    constexpr std::string_view message =
-        "error: a read or a write is blocked, so the drain gave up; the next run continues from the last commit\n";
-    [[maybe_unused]] const auto written = ::write(STDERR_FILENO, message.data(), message.size());
-    ::_exit(fatal_error);
-  });
+/// The first signal drains, and the second cancels.
+void stop_on_signals() {
   struct sigaction action{};
-  action.sa_handler = [](int) {
-    drain_requested = true;
-    ::alarm(drain_limit_seconds);
-    std::signal(SIGINT, SIG_DFL);
-    std::signal(SIGTERM, SIG_DFL);
-  };
+  action.sa_handler = [](int) { cancel_requested = drain_requested.exchange(true); };
   action.sa_flags = SA_RESTART;
   ::sigaction(SIGINT, &action, nullptr);
   ::sigaction(SIGTERM, &action, nullptr);
@@ -42,13 +30,9 @@ void drain_on_signals() {
 
 /// Calls `take(step, field, count)` for each default that was used.
 template <class Take>
-void for_each_default(const Pipeline& pipeline, const Report& report, Take take) {
-  std::size_t index = 0;
-  for (const Step& step : pipeline.chain.steps) {
-    for (const std::string& field : step.counters) {
-      if (index < report.counters.size() && report.counters[index] > 0) take(step.name, field, report.counters[index]);
-      ++index;
-    }
+void for_each_default(const Report& report, Take take) {
+  for (const auto& [step, field, count] : report.defaults_used) {
+    if (count > 0) take(step, field, count);
   }
 }
 
@@ -59,9 +43,8 @@ std::string summary_json(const Pipeline& pipeline, const Report& report, bool ha
   Ledger::for_each_count([&](const char* name, auto count) { object.integer(name, report.ledger.*count); });
   object.json("this_run", ledger_json(report.this_run));
   json::ObjectWriter defaults(object.key("defaults_used"));
-  for_each_default(pipeline, report, [&](const auto& step, const auto& field, auto count) {
-    defaults.integer(step + "." + field, count);
-  });
+  for_each_default(
+      report, [&](const auto& step, const auto& field, auto count) { defaults.integer(step + "." + field, count); });
   defaults.close();
   object.json("spooled_input", has_spooled_input ? "true" : "false");
   if (report.error) object.text("error", report.error->message);
@@ -77,7 +60,7 @@ std::string summary_text(const Invocation& invocation, const Pipeline& pipeline,
   out += ledger_table(report.this_run, report.ledger, "this run");
 
   std::string defaults;
-  for_each_default(pipeline, report, [&](const auto& step, const auto& field, auto count) {
+  for_each_default(report, [&](const auto& step, const auto& field, auto count) {
     defaults += fmt::format("  {:>9}  {}: {}\n", with_commas(count), printable(step), printable(field));
   });
   if (!defaults.empty()) out += "\nDefaults used:\n" + defaults;
@@ -88,10 +71,13 @@ std::string summary_text(const Invocation& invocation, const Pipeline& pipeline,
 
   if (report.ledger.dead > 0)
     out += fmt::format("\nTo see the dead letters: {}\n", invocation.command_line("dlq list"));
-  if (report.state == RunState::paused || report.state == RunState::drained) {
+  if (report.state != RunState::finished && report.state != RunState::failed) {
     out += fmt::format("{}To continue: {}\n", report.ledger.dead > 0 ? "" : "\n", invocation.command_line("run"));
   }
-  if (report.state == RunState::paused) out += "To continue with no pauses, add: --set thresholds.pause=off\n";
+  if (report.state == RunState::finished && report.ledger.pending > 0)
+    out += "The pending records wait behind dead letters of their keys. Replay or discard those to let them go on.\n";
+  if (report.state == RunState::paused && report.error->type == "error_rate")
+    out += "To continue with no pauses, add: --set thresholds.pause=off\n";
   return out;
 }
 
@@ -111,27 +97,32 @@ ExitCode exit_code_of(const Report& report, bool strict) {
 ExitCode run(const Invocation& invocation) {
   const config::Loaded loaded = invocation.load();
   const Pipeline& pipeline = loaded.pipeline;
-  drain_on_signals();
+  stop_on_signals();
   Clock clock;
   const Duration start = clock.steady();
   StateFolder folder(invocation.files, loaded.state_dir);
   folder.lock();
-  const auto store = folder.open_to_write(pipeline.name, clock);
 
   const bool sink_has_stdout = std::ranges::any_of(pipeline.sinks, &Sink::writes_standard_output);
-  const Report report = [&] {
-    ProgressLine line;
-    return run_pipeline(pipeline, {.store = *store,
-                                   .clock = clock,
-                                   .context = {&invocation.files, folder.path(), pipeline.limits,
-                                               [](const std::string& text) { log("warning: " + text); }},
-                                   .drain = &drain_requested,
-                                   .on_progress = [&](const RunProgress& progress) {
-                                     // The line would be mixed into records on the same terminal.
-                                     if (!sink_has_stdout || ::isatty(STDOUT_FILENO) == 0)
-                                       line.show(progress, clock.steady() - start);
-                                   }});
-  }();
+  const auto on_progress = [&](const RunProgress& progress) {
+    // The line would be mixed into records on the same terminal.
+    if (!sink_has_stdout || ::isatty(STDOUT_FILENO) == 0) show_progress(progress, clock.steady() - start);
+  };
+  const auto load_update = [&](const std::string& packed) {
+    config::PipelineFile file = config::unpack(packed);
+    const std::vector<std::string>& own = invocation.arguments.file.overrides;
+    file.overrides.insert(file.overrides.begin(), own.begin(), own.end());
+    return config::load(file, invocation.registry, invocation.files).pipeline;
+  };
+  const Report report = host::run(pipeline, {.folder = folder,
+                                             .files = invocation.files,
+                                             .notify = [](const std::string& text) { log("warning: " + text); },
+                                             .supervise = true,
+                                             .drain = &drain_requested,
+                                             .cancel = &cancel_requested,
+                                             .on_progress = on_progress,
+                                             .load_update = load_update});
+  erase_progress();
 
   const bool never_began = report.state == RunState::failed && report.this_run == Ledger();
   if (invocation.arguments.json || !never_began) {

@@ -3,6 +3,8 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
+#include "host/switchboard.hpp"
+#include "json/number.hpp"
 #include "json/writer.hpp"
 #include "store/state_folder.hpp"
 
@@ -36,7 +38,7 @@ ResetPlan plan_reset(const StateFolder& folder, const Pipeline& pipeline, const 
   if (snapshot.ledger.pending > 0) plan.losses.push_back(count_text(snapshot.ledger.pending, "pending record"));
   for (std::size_t index = 0; index < pipeline.sinks.size(); ++index) {
     if (auto removal =
-            pipeline.sinks[index]->plan_removal(context, snapshot.sink_states[pipeline.chain.outputs[index]])) {
+            pipeline.sinks[index]->plan_removal(context, snapshot.sink_states[pipeline.chain.outputs[index].name])) {
       plan.losses.push_back(removal->what);
       plan.removals.push_back(std::move(*removal));
     }
@@ -62,9 +64,16 @@ ExitCode status(const Invocation& invocation) {
   const sqlite::Status status = store ? store->status(6) : sqlite::Status();
   const bool has_spooled_input = !is_running && folder.has_spooled_input();
   if (has_spooled_input) log(spool_notice);
-  std::string_view state = name_of(status.state);
+  sqlite::Mailbox::Notices notices =
+      store ? sqlite::Mailbox(folder.store_path()).notices() : sqlite::Mailbox::Notices();
+  const auto notice = [&](const char* name) {
+    return notices[name].empty() ? std::nullopt : std::optional(notices[name]);
+  };
+  const std::optional<std::int64_t> unread = json::to_int64(notices[host::unread_notice]);
+  std::string state(name_of(status.state));
   if (is_running) {
-    state = "running";
+    state = notice(host::activity_notice).value_or("running");
+    if (state == name_of(Vitals::Activity::starting)) state = "running";
   } else if (status.state == RunState::running) {
     state = store && store->load().epoch.number > 0 ? "interrupted" : "new";
   }
@@ -72,7 +81,12 @@ ExitCode status(const Invocation& invocation) {
   if (invocation.arguments.json) {
     Buffer out;
     json::ObjectWriter object(out);
-    object.text("name", store ? std::optional(status.name) : std::nullopt).text("state", state);
+    object.text("name", store ? std::optional(status.name) : std::nullopt)
+        .text("state", state)
+        .text("reason", notice(host::reason_notice))
+        .text("config_hash", notice(host::hash_notice))
+        .integer("backlog", status.ledger.pending)
+        .integer("unread_bytes", unread);
     Ledger::for_each_count([&](const char* name, auto count) { object.integer(name, status.ledger.*count); });
     object.json("this_run", ledger_json(status.this_run))
         .json("spooled_input", has_spooled_input ? "true" : "false")
@@ -81,8 +95,13 @@ ExitCode status(const Invocation& invocation) {
   } else if (state == "new") {
     print(fmt::format("This pipeline has not run yet.\nTo run it: {}\n", invocation.command_line("run")));
   } else {
-    print(fmt::format("{}: {}\n{}", status.name, state,
+    print(fmt::format("{}: {}\n{}{}", status.name, state, printable_lines(notices[host::reason_notice], "  "),
                       ledger_table(status.this_run, status.ledger, is_running ? "this run" : "last run")));
+    if (status.ledger.pending > 0 || unread > 0) {
+      print(fmt::format("\nBacklog: {}{}\n", count_text(status.ledger.pending, "pending record"),
+                        unread > 0 ? ", and " + count_text(*unread, "unread byte") : ""));
+    }
+    if (const auto hash = notice(host::hash_notice)) print(fmt::format("\nConfiguration: {}\n", *hash));
     if (!status.groups.empty()) {
       print(fmt::format("\nCommonest failures:\n{}\nTo see the dead letters: {}\n", groups_table(status.groups),
                         invocation.command_line("dlq list")));

@@ -54,11 +54,11 @@ std::string printable_lines(std::string_view text, std::string_view indent) {
   return out;
 }
 
-ProgressLine::~ProgressLine() {
-  if (is_shown_) std::fputs(erase_line, stderr);
+void erase_progress() {
+  if (errors_go_to_terminal()) std::fputs(erase_line, stderr);
 }
 
-void ProgressLine::show(const RunProgress& progress, Duration elapsed) {
+void show_progress(const RunProgress& progress, Duration elapsed) {
   if (!errors_go_to_terminal()) return;
   const auto [done, total] = progress.source;
   const double share = total > 0 ? static_cast<double>(done) / static_cast<double>(total) : 0;
@@ -74,19 +74,6 @@ void ProgressLine::show(const RunProgress& progress, Duration elapsed) {
   if (winsize window{}; ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1)
     line = line.substr(0, window.ws_col - 1U);
   std::fputs((erase_line + line).c_str(), stderr);
-  is_shown_ = true;
-}
-
-std::string duration_text(Duration duration) {
-  const double seconds = std::chrono::duration<double>(duration).count();
-  const auto whole = static_cast<std::int64_t>(seconds);
-  if (whole >= 3600) return fmt::format("{}h {}m", whole / 3600, whole / 60 % 60);
-  if (whole >= 60) return fmt::format("{}m {}s", whole / 60, whole % 60);
-  return whole >= 1 ? fmt::format("{:.3g}s", seconds) : fmt::format("{:.0f}ms", seconds * 1000);
-}
-
-std::string count_text(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
 }
 
 std::string ledger_table(const Ledger& this_run, const Ledger& total, std::string_view run_title) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/buffer.hpp"
+#include "core/text.hpp"
 #include "engine/engine.hpp"
 #include "store/letter.hpp"
 
@@ -21,21 +22,8 @@ void log(std::string_view message);
 std::string printable_lines(std::string_view text, std::string_view indent = {});
 
 /// One line on standard error that shows progress, rate and time left, if that is a terminal.
-class ProgressLine {
- public:
-  ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine();
-  void show(const RunProgress& progress, Duration elapsed);
-
- private:
-  bool is_shown_ = false;
-};
-
-std::string duration_text(Duration duration);
-/// `1 record`, `2,000 records`.
-std::string count_text(std::int64_t count, std::string_view noun);
+void show_progress(const RunProgress& progress, Duration elapsed);
+void erase_progress();
 
 /// The ledger as a table, with a second column where the run differs from the total.
 std::string ledger_table(const Ledger& this_run, const Ledger& total, std::string_view run_title);

@@ -40,7 +40,7 @@ void show(const Chunk& chunk, const Outcome& outcome, const std::vector<Output>&
     show_failures_before(chunk.records()[outcome.outputs[sink].origins[rows_shown[sink]++].record].position);
     if (outcome.outputs.size() > 1) {
       flush_output();
-      log("to " + pipeline.chain.outputs[sink] + ":");
+      log("to " + pipeline.chain.outputs[sink].name + ":");
     }
     print(line);
   }

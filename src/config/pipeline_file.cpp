@@ -1,9 +1,12 @@
 #include "config/pipeline_file.hpp"
 
 #include "config/document.hpp"
+#include "config/sections.hpp"
 #include "config/side_file.hpp"
+#include "core/hash.hpp"
 #include "core/text.hpp"
 #include "io/file_system.hpp"
+#include "options/policies.hpp"
 #include "steps/rule_steps.hpp"
 
 #include <fmt/format.h>
@@ -11,16 +14,27 @@
 #include <algorithm>
 #include <filesystem>
 #include <random>
+#include <ranges>
 
 namespace bycatch::config {
 namespace {
 
 std::string read_text(const PipelineFile& file, FileSystem& files) {
+  if (file.text) return *file.text;
   const std::optional<FileInfo> info = files.info(file.path);
   if (!info || info->kind != FileInfo::Kind::regular) {
     fatal(usage_error, fmt::format("there is no pipeline file {}; `bycatch init` writes one", file.path));
   }
   return read_yaml_text(file.path, files);
+}
+
+std::uint64_t hash_of_setting(const Setting& setting, std::uint64_t seed) {
+  // A sum, so that the order of keys makes no difference.
+  std::uint64_t hash = hash_of(setting.text, hash_of(setting.key, seed));
+  for (std::size_t index = 0; index < setting.children.size(); ++index)
+    hash += hash_of_setting(setting.children[index],
+                            hash_of(setting.key, seed) + (setting.kind == Setting::Kind::list ? index : 0));
+  return hash;
 }
 
 class Loader {
@@ -54,7 +68,10 @@ class Loader {
       for (Setting& step : steps->children) build_step(step, registry, pipeline.chain);
     }
     build_sinks(registry, pipeline);
+    const Site site{root_, workshop_, pipeline, [&](const Setting& sink) { return build_sink(sink, registry); }};
+    for (const Section& section : sections(registry)) section.apply(site);
     refuse_if_wrong();
+    add_hashes(loaded);
     return loaded;
   }
 
@@ -98,6 +115,7 @@ class Loader {
     const Setting& limits = root_["limits"];
     pipeline.limits.record_bytes = limits["record_size"].size().value_or(pipeline.limits.record_bytes);
     pipeline.limits.memory_bytes = limits["memory"].size().value_or(pipeline.limits.memory_bytes);
+    pipeline.limits.record_time = limits["record_time"].duration().value_or(pipeline.limits.record_time);
     if (limits["depth"].is_set()) pipeline.limits.depth = static_cast<int>(*limits["depth"].integer());
 
     const Setting& given = root_["thresholds"];
@@ -112,8 +130,35 @@ class Loader {
     pipeline.chain.retry = retry_of(root_["retry"]).over({});
   }
 
-  static RetryOverride retry_of(const Setting& given) {
-    return {given["attempts"].integer(), given["base"].duration(), given["max"].duration()};
+  void add_hashes(Loaded& loaded) const {
+    // Of the text, so that no secret goes into it.
+    std::uint64_t hash = hash_of(text_);
+    for (const std::string& assignment : file_.overrides) hash = hash_of(assignment, hash);
+    loaded.pipeline.config_hash = hex_of(hash).substr(0, 12);
+    hash = hash_of(real_path(directory_of(file_.path)));
+    for (const char* key : {"name", "state_dir", "source", "limits"}) hash = hash_of_setting(root_[key], hash);
+    loaded.pipeline.source_hash = hex_of(hash);
+  }
+
+  void read_error_policies(const Setting& setting, bool may_pass, Step& step) {
+    step.retry = retry_of(setting["retry"]);
+    step.errors = error_overrides_of(setting["errors"]);
+    for (const Setting& entry : setting["errors"].children) {
+      if (entry.text == "pass" && !may_pass)
+        problems_.add(entry.place, "a record cannot `pass` here", "`skip` filters it out");
+    }
+  }
+
+  std::shared_ptr<Sink> build_sink(const Setting& setting, const Registry& registry) {
+    std::shared_ptr<Sink> sink = build_connector(setting, registry.sinks);
+    check_output_file(setting["file"]["path"]);
+    return sink;
+  }
+
+  void add_output(const Setting& setting, const std::string& name, const Registry& registry, Pipeline& pipeline) {
+    const std::shared_ptr<Sink>& sink = pipeline.sinks.emplace_back(build_sink(setting, registry));
+    read_error_policies(setting, false,
+                        pipeline.chain.outputs.emplace_back(sink ? output_of(*sink, name) : Step{name}));
   }
 
   /// The one component that a map names.
@@ -144,7 +189,9 @@ class Loader {
   template <class Product>
   Product build_connector(const Setting& setting, const std::vector<Component<Product>>& components) {
     if (const Component<Product>* const kind = kind_of(setting, components)) return kind->make(setting, workshop_);
-    const auto is_common_key = [](const Setting& child) { return child.key == "name" || child.key == "when"; };
+    const auto is_common_key = [](const Setting& child) {
+      return child.key == "name" || child.key == "when" || child.key == "retry" || child.key == "errors";
+    };
     if (setting.is_set() && std::ranges::all_of(setting.children, is_common_key)) {
       setting.key.empty() ? report_no_kind(setting.place, "sink", components)
                           : report_no_kind(setting.key_place, setting.key, components);
@@ -161,7 +208,7 @@ class Loader {
       return;
     }
     Step step = kind->make(setting, workshop_);
-    step.retry = retry_of(setting["retry"]);
+    read_error_policies(setting, !step.splits && step.output == nullptr, step);
     const Setting& name = setting["name"];
     step.name = name.is_set() ? name.text : unused_step_name(chain, kind->name());
     if (const auto problem = problem_with_step_name(chain, step.name)) problems_.add(name.place, *problem);
@@ -174,8 +221,8 @@ class Loader {
     if (one.kind != Setting::Kind::absent) {
       if (several.kind != Setting::Kind::absent)
         problems_.add(several.key_place, "`sinks` stands in place of `sink`; give only one");
-      pipeline.sinks.push_back(build_connector(one, registry.sinks));
-      check_output_file(one["file"]["path"]);
+      pipeline.chain.outputs.clear();
+      add_output(one, "sink", registry, pipeline);
       return;
     }
     if (several.children.empty()) {
@@ -193,12 +240,11 @@ class Loader {
         problems_.add(sink.place, "no record can reach this sink, since the one before it has no `when`");
       const auto problem = problem_with_step_name(chain, sink["name"].text);
       if (problem && sink["name"].is_set()) problems_.add(sink["name"].place, *problem);
-      chain.outputs.push_back(sink["name"].text);
+
       conditions.push_back(sink["when"].kind != Setting::Kind::absent
                                ? std::optional(steps::Rule::compile(sink["when"], "", workshop_))
                                : std::nullopt);
-      pipeline.sinks.push_back(build_connector(sink, registry.sinks));
-      check_output_file(sink["file"]["path"]);
+      add_output(sink, sink["name"].text, registry, pipeline);
     }
     Step route = steps::route_step(std::move(conditions), pipeline.limits, workshop_.trace_of(several.key_place));
     route.name = unused_step_name(chain, "route");
@@ -242,6 +288,20 @@ class Loader {
 
 Loaded load(const PipelineFile& file, const Registry& registry, FileSystem& files) {
   return Loader(file, files, read_text(file, files)).load(registry);
+}
+
+// YAML holds no NUL, and nor can an argument.
+std::string pack(const PipelineFile& file, FileSystem& files) {
+  std::string packed = std::filesystem::absolute(file.path).string() + '\0' + read_text(file, files);
+  for (const std::string& assignment : file.overrides) packed += '\0' + assignment;
+  return packed;
+}
+
+PipelineFile unpack(const std::string& packed) {
+  std::vector<std::string> parts;
+  for (const auto part : std::views::split(packed, '\0')) parts.emplace_back(part.begin(), part.end());
+  parts.resize(std::max(parts.size(), 2UZ));
+  return {.path = parts.at(0), .overrides = {parts.begin() + 2, parts.end()}, .text = parts.at(1)};
 }
 
 void load_steps(const std::string& yaml, const Registry& registry, Chain& chain) {

@@ -11,6 +11,7 @@ inline constexpr const char* invalid_file = "invalid_pipeline_file";
 struct PipelineFile {
   std::string path;
   std::vector<std::string> overrides{};  ///< Each `KEY=VALUE`.
+  std::optional<std::string> text{};     ///< In place of what the file holds.
 };
 
 struct Loaded {
@@ -20,6 +21,10 @@ struct Loaded {
 
 /// Validates the whole file and builds its pipeline, or throws. It reads no input and writes nothing.
 Loaded load(const PipelineFile& file, const Registry& registry, FileSystem& files);
+
+/// The file as it is now, for a process with another working directory.
+std::string pack(const PipelineFile& file, FileSystem& files);
+PipelineFile unpack(const std::string& packed);
 
 /// Adds the steps of a YAML list to the chain, or throws.
 void load_steps(const std::string& yaml, const Registry& registry, Chain& chain);

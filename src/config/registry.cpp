@@ -1,12 +1,12 @@
 #include "config/registry.hpp"
 
 #include "config/test_cases.hpp"
-#include "connectors/file/connector.hpp"
+
 #include "core/text.hpp"
 #include "json/parser.hpp"
-#include "steps/fields/step.hpp"
-#include "steps/lookup.hpp"
-#include "steps/rule_steps.hpp"
+
+#include "config/sections.hpp"
+#include "options/policies.hpp"
 
 #include <fmt/format.h>
 
@@ -24,18 +24,17 @@ std::string percent_text(std::optional<double> share) { return fmt::format("{:g}
 
 Option thresholds_option() {
   const Thresholds usual;
-  return {
-      .name = "thresholds",
-      .type = object,
-      .doc = "What happens as the share of dead letters rises.",
-      .keys = {{"warn", share_or_off, "Above this, the run logs a warning.", false, percent_text(usual.warn)},
-               {"alert", share_or_off, "Above this, it logs an alert.", false, percent_text(usual.alert)},
-               {"pause", share_or_off,
-                fmt::format("Above this, it commits and stops with exit code 3. Left out, it is {}, or off for a pipe.",
-                            percent_text(usual.pause))},
-               {"window", duration, "How far back the share looks.", false, seconds_text(usual.window)},
-               {"min_records", integer, "With fewer records in the window, nothing happens.", false,
-                std::to_string(usual.min_records)}}};
+  return {.name = "thresholds",
+          .type = object,
+          .doc = "What happens as the share of dead letters rises.",
+          .keys = {{"warn", share_or_off, "Above this, the run logs a warning.", false, percent_text(usual.warn)},
+                   {"alert", share_or_off, "Above this, it logs an alert.", false, percent_text(usual.alert)},
+                   {"pause", share_or_off,
+                    fmt::format("Above this, it commits and pauses. Left out, it is {}, or off for an endless source.",
+                                percent_text(usual.pause))},
+                   {"window", duration, "How far back the share looks.", false, seconds_text(usual.window)},
+                   {"min_records", integer, "With fewer records in the window, nothing happens.", false,
+                    std::to_string(usual.min_records)}}};
 }
 
 Option limits_option() {
@@ -66,25 +65,9 @@ Option limits_option() {
                     size_text(usual.memory_bytes),
                     {},
                     1 << 20,
-                    1LL << 40}}};
-}
-
-Option retry_option(const char* doc) {
-  const Retry usual;
-  return {.name = "retry",
-          .type = object,
-          .doc = doc,
-          .keys = {{"attempts",
-                    integer,
-                    fmt::format("Tries in all. Left out, it is {}.", usual.attempts),
-                    false,
-                    "",
-                    {},
-                    1,
-                    1'000'000},
-                   {"base", duration,
-                    fmt::format("The first wait, which then doubles. Left out, it is {}.", seconds_text(usual.base))},
-                   {"max", duration, fmt::format("The longest wait. Left out, it is {}.", seconds_text(usual.max))}}};
+                    1LL << 40},
+                   {"record_time", duration, "A C++ step that spends longer on one record is taken to hang.", false,
+                    seconds_text(usual.record_time)}}};
 }
 
 template <class Product>
@@ -115,21 +98,15 @@ void add_rows(const Option& option, const std::string& prefix, std::vector<const
 
 }  // namespace
 
-Registry Registry::built_in() {
-  return {.steps = {steps::fields::component(), steps::set_component(), steps::remove_component(),
-                    steps::filter_component(), steps::check_component(), steps::split_component(),
-                    steps::lookup_component()},
-          .sources = {file::source_component()},
-          .sinks = {file::sink_component()}};
-}
-
 Option file_option(const Registry& registry) {
   Option sink = connector_option("sink", "Where good records go.", registry.sinks);
   sink.required = false;
+  sink.keys.push_back(retry_option("For this sink, in place of the pipeline's."));
+  sink.keys.push_back(errors_option());
   const auto routed = std::make_shared<Option>(sink);
   routed->keys.push_back({"name", text, "Names the sink in dead letters and in the state.", true});
   routed->keys.push_back({"when", text, "A rule. Left out, the sink takes all that reaches it."});
-  return {
+  Option file{
       .type = object,
       .keys = {{"name", text, "Names the pipeline and its state folder: letters, digits, `_`, `-` and `.`.", true},
                connector_option("source", "Where records come from.", registry.sources),
@@ -140,16 +117,26 @@ Option file_option(const Registry& registry) {
                 .doc = "In place of `sink`. A record goes to the first that matches, or else is a dead letter.",
                 .element = [routed]() -> const Option& { return *routed; }},
                {"state_dir", text, "The state folder. Left out, it is `.bycatch/NAME` beside the file."},
-               {"threads", integer, "Worker threads. Left out, there is one for each core.", false, "", {}, 1, 1024},
+               {"threads",
+                integer,
+                "Worker threads. Left out, there is one for each core, or 8 if steps wait on the network.",
+                false,
+                "",
+                {},
+                1,
+                1024},
                retry_option("For errors that a step or a sink calls retryable."),
                thresholds_option(),
                limits_option()}};
+  for (const Section& section : sections(registry)) file.keys.push_back(section.option);
+  return file;
 }
 
 Option step_option(std::span<const StepComponent> components) {
   Option option{.type = object,
                 .keys = {{"name", text, "Names the step in dead letters. Left out, it is the step's kind."},
-                         retry_option("For this step, in place of the pipeline's.")}};
+                         retry_option("For this step, in place of the pipeline's."),
+                         errors_option()}};
   for (const StepComponent& component : components)
     option.keys.insert(option.keys.end(), component.options.begin(), component.options.end());
   return option;

@@ -45,7 +45,7 @@ class CaseRunner {
   CaseRunner(const Pipeline& pipeline, Time now)
       : chain_(with_json_input(pipeline)),
         run_(chain_, clock_, [this](std::size_t output, const void* value, const ValueType& type) {
-          outputs_.emplace_back(chain_.outputs[output], type.encode(value));
+          outputs_.emplace_back(chain_.outputs[output].name, type.encode(value));
         }) {
     clock_.time = now;
   }

@@ -16,9 +16,14 @@ void Chunk::add_view(std::string_view bytes, std::int64_t position) {
   bytes_ += bytes.size();
 }
 
+void Chunk::borrow(const Record& record) {
+  add_view(record.bytes, record.position);
+  records_.back().extras = record.extras;
+}
+
 void Chunk::reject(std::string_view bytes, std::int64_t position, Error error) {
   // A retry would skip the source, and so pass the very check that failed.
-  if (error.category == Category::retryable) error.category = Category::poison;
+  if (error.category == Category::retryable || error.category == Category::outage) error.category = Category::poison;
   add(bytes, position, RecordExtras{.defect = std::move(error)});
 }
 

@@ -7,6 +7,7 @@ std::string_view name_of(Category category) {
     case Category::validation: return "validation";
     case Category::poison: return "poison";
     case Category::retryable: return "retryable";
+    case Category::outage: return "outage";
     case Category::fatal: return "fatal";
   }
   std::unreachable();

@@ -17,6 +17,7 @@ class ErrorRate {
   void add(Duration now, std::int64_t records, std::int64_t dead);
   Tier tier() const;
   std::int64_t records() const { return total_.records; }
+  std::int64_t dead() const { return total_.dead; }
   double share() const;
 
  private:

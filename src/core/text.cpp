@@ -181,4 +181,16 @@ std::string size_text(std::uint64_t bytes) {
   return fmt::format("{}B", bytes);
 }
 
+std::string duration_text(Duration duration) {
+  const double seconds = std::chrono::duration<double>(duration).count();
+  const auto whole = static_cast<std::int64_t>(seconds);
+  if (whole >= 3600) return fmt::format("{}h {}m", whole / 3600, whole / 60 % 60);
+  if (whole >= 60) return fmt::format("{}m {}s", whole / 60, whole % 60);
+  return whole >= 1 ? fmt::format("{:.3g}s", seconds) : fmt::format("{:.0f}ms", seconds * 1000);
+}
+
+std::string count_text(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
+
 }  // namespace bycatch

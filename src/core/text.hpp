@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bycatch/time.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -52,5 +54,9 @@ std::optional<std::string> nearest(std::string_view word, const std::vector<std:
 std::string with_commas(std::int64_t number);
 /// `16777216` as `16MiB`.
 std::string size_text(std::uint64_t bytes);
+/// `250ms`, `1.5s`, `2m 5s`.
+std::string duration_text(Duration duration);
+/// `1 record`, `2,000 records`.
+std::string count_text(std::int64_t count, std::string_view noun);
 
 }  // namespace bycatch

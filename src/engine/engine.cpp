@@ -1,17 +1,15 @@
-// The threads of a run. Each worker reads a chunk, takes it through the steps and hands it in; whichever worker finds
-// the next chunk in source order ready writes it to the sinks. One more thread commits, while the workers go on.
+// The threads of a run. Each worker takes a chunk, runs it through the steps and hands it in; whichever worker finds
+// the next chunk ready writes it to the sinks. One more thread commits, while the workers go on.
 
 #include "engine/engine.hpp"
 
-#include "core/error_rate.hpp"
 #include "core/text.hpp"
+#include "engine/agenda.hpp"
+#include "engine/governor.hpp"
 #include "engine/protocol.hpp"
-#include "engine/tally.hpp"
+#include "engine/sequencer.hpp"
+#include "engine/sizing.hpp"
 #include "runner/exceptions.hpp"
-#include "runner/runner.hpp"
-
-#include <fmt/format.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <thread>
@@ -22,16 +20,8 @@ namespace {
 using namespace std::chrono_literals;
 using Lock = std::unique_lock<std::mutex>;
 
-/// How often waiting threads look at the drain flag, and progress is reported.
+/// How often waiting threads look at the controls, and progress is reported.
 constexpr Duration tick = 100ms;
-/// Long enough to make the cost of a chunk vanish, short enough to share slow work between threads.
-constexpr Duration ideal_chunk_time = 4ms;
-constexpr std::size_t max_chunk_records = 8192;
-
-unsigned usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 class Engine {
  public:
@@ -40,28 +30,24 @@ class Engine {
         around_(surroundings),
         clock_(surroundings.clock),
         protocol_(pipeline, surroundings),
-        threads_(pipeline.threads != 0 ? pipeline.threads : usable_cores()),
-        sink_blame_(pipeline.chain),
-        source_ended_(!pipeline.source) {}
+        crew_{{pipeline.chain, clock_}},
+        sink_blame_(pipeline.chain, clock_, &crew_.circuits),
+        governor_(pipeline, surroundings, crew_),
+        agenda_(pipeline.source != nullptr),
+        sizing_(pipeline),
+        report_(surroundings.so_far.value_or(Report())) {}
 
   Report run() {
     guarded(Harm::sinks_unsound, [&] {
-      report_.ledger = protocol_.recover();
-      pending_ = report_.ledger.pending;
-      Thresholds thresholds = pipeline_.thresholds;
-      if (!pipeline_.source || (pipeline_.source->is_endless() && !pipeline_.pause_was_asked_for)) {
-        thresholds.pause.reset();
-      }
-      error_rate_ = ErrorRate(thresholds);
-      protocol_.with_store([&](Store& store) { note_next_due(store); });
+      recover();
       run_threads();
       if (sinks_sound_) {
-        commit(*stop_);
+        commit(governor_.stop_state().value());
         acknowledge();
       }
     });
     for (const auto& sink : pipeline_.sinks) sink->close();
-    report_.state = *stop_;
+    governor_.describe(report_);
     return std::move(report_);
   }
 
@@ -77,12 +63,22 @@ class Engine {
       action();
     } catch (...) {
       const Lock lock(mutex_);
-      if (stop_ != RunState::failed) report_.error = current_fatal_error();
-      stop_ = RunState::failed;
+      governor_.fail(current_fatal_error());
       if (harm == Harm::sinks_unsound) sinks_sound_ = false;
       if (!sinks_sound_) writing_ = sealing_ = false;
       changed_.notify_all();
     }
+  }
+
+  void recover() {
+    const Snapshot snapshot = protocol_.recover();
+    crew_.store_id = snapshot.epoch.store;
+    report_.ledger = snapshot.ledger;
+    report_.this_run = progress_.this_run = snapshot.this_run;
+    protocol_.with_store([&](Store& store) {
+      if (pipeline_.chain.order) sequencer_.emplace(pipeline_.chain, clock_, Job::with_rows_for(pipeline_), store);
+      note_next_due(store);
+    });
   }
 
   void run_threads() {
@@ -90,7 +86,7 @@ class Engine {
     {
       std::vector<std::jthread> workers;
       guarded(Harm::none, [&] {
-        while (workers.size() + 1 < threads_) workers.emplace_back([&] { work(); });
+        while (workers.size() + 1 < sizing_.threads()) workers.emplace_back([&] { work(); });
       });
       work();
     }
@@ -100,14 +96,22 @@ class Engine {
   }
 
   void work() {
-    Runner runner(pipeline_.chain, clock_);
+    Runner runner(pipeline_.chain, clock_, &crew_);
+    Sentry* const sentry = around_.sentry;
     guarded(Harm::none, [&] {
+      const std::shared_ptr<void> watch = sentry != nullptr ? sentry->watch(runner) : nullptr;
       runner.open();
       while (std::unique_ptr<Job> job = take_job()) {
-        const Duration start = clock_.steady();
-        runner.run(job->chunk, job->outcome);
-        job->working_time = clock_.steady() - start;
-        guarded(Harm::sinks_unsound, [&] { hand_in(std::move(job)); });
+        if (sentry != nullptr) sentry->note_chunk(&job->chunk);
+        if (sequencer_) {
+          guarded(Harm::sinks_unsound, [&] { run_in_order(runner, std::move(job)); });
+        } else {
+          const Duration start = clock_.steady();
+          runner.run(job->chunk, job->outcome, job->errand);
+          job->working_time = clock_.steady() - start;
+          guarded(Harm::sinks_unsound, [&] { hand_in(std::move(job)); });
+        }
+        if (sentry != nullptr) sentry->note_chunk(nullptr);
       }
     });
     guarded(Harm::none, [&] { runner.close(); });
@@ -125,82 +129,122 @@ class Engine {
   }
 
   std::unique_ptr<Job> wait_for_job() {
+    using Kind = Agenda::Choice::Kind;
     for (;;) {
       acknowledge();
       Lock lock(mutex_);
-      if (!stop_ && around_.drain != nullptr && *around_.drain) stop_ = RunState::drained;
-      if (!stop_ && is_done()) stop_ = RunState::finished;
-      if (stop_) return nullptr;
-
-      const Duration until_due = next_due_ ? *next_due_ - clock_.now() : Duration::max();
-      // Retries and new records take turns, so that neither starves.
-      const bool retries = until_due <= 0s && (source_ended_ || source_idle_ || !last_job_was_retries_);
-      if (!has_room()) {
+      if (sequencer_) refresh_sequencer(lock);
+      governor_.review();
+      if (is_done()) governor_.finish();
+      if (governor_.stop_state()) return nullptr;
+      if (!has_room() || governor_.is_paused()) {
+        if (should_commit_early()) commit_wanted_.notify_one();
         changed_.wait_for(lock, tick);
-      } else if (!retries && source_ended_) {
-        clock_.wait(changed_, lock, std::min(until_due, tick));
-      } else if (std::unique_ptr<Job> job = fill_job(retries, lock)) {
+        continue;
+      }
+      const Agenda::Choice choice =
+          agenda_.choose(clock_.steady_now(), governor_.circuits(), {records_in_flight_, is_settled()});
+      if (choice.kind == Kind::drop_suspicions) {
+        crew_.circuits.drop_suspicions();
+      } else if (choice.kind == Kind::wait) {
+        if (should_commit_early()) commit_wanted_.notify_one();
+        // Only a wait for a time may be cut short by a simulated clock.
+        choice.wait == Duration::max() ? void(changed_.wait_for(lock, tick))
+                                       : clock_.wait(changed_, lock, std::min(choice.wait, tick));
+      } else if (std::unique_ptr<Job> job = fill_job(choice, lock)) {
+        if (!job->errand.suspects.empty()) clear_the_way(lock);
         return job;
       }
     }
   }
 
-  std::unique_ptr<Job> fill_job(bool retries, Lock& lock) {
+  std::unique_ptr<Job> fill_job(const Agenda::Choice& choice, Lock& lock) {
     std::unique_ptr<Job> job = spare_job();
-    job->chunk.reset(chunk_records_);
-    last_job_was_retries_ = retries;
+    job->chunk.reset(std::min(choice.max_records, sizing_.chunk_records()));
+    job->lane = choice.kind == Agenda::Choice::Kind::lane ? std::optional(choice.lane) : std::nullopt;
     lock.unlock();
-    if (retries) {
-      protocol_.with_store([&](Store& store) {
-        store.take_due(clock_.now(), job->chunk);
-        note_next_due(store);
-      });
-      lock.lock();
-    } else {
-      const Source::Status status = pipeline_.source->read(job->chunk);
-      const Source::Progress progress = pipeline_.source->progress();
-      lock.lock();
-      progress_.source = progress;
-      source_idle_ = status != Source::Status::more;
-      source_ended_ = status == Source::Status::end;
-    }
-    if (job->chunk.records().empty() && !job->chunk.checkpoint()) {
+    job->lane ? take_pending(*job->lane, job->chunk) : read_source(job->chunk);
+    job->errand = {choice.is_probe};
+    if (around_.sentry != nullptr) job->errand.suspects = around_.sentry->suspects_in(job->chunk);
+    lock.lock();
+    if (job->chunk.records().empty() && !job->chunk.checkpoint() && job->lane != Lane::ordered) {
       spare_jobs_.push_back(std::move(job));
       if (should_commit_early()) commit_wanted_.notify_one();
       // Keeps a source that does not wait in `read` from spinning.
-      if (source_idle_ && !source_ended_) clock_.wait(changed_, lock, 1ms);
+      if (!agenda_.source_has_more() && !agenda_.source_has_ended()) clock_.wait(changed_, lock, 1ms);
       return nullptr;
     }
-    job->sequence = jobs_taken_++;
+    if (!job->lane) job->sequence = source_jobs_taken_++;
+    job->taken_at = clock_.steady();
+    ++jobs_in_flight_;
+    records_in_flight_ += job->chunk.records().size();
     bytes_in_flight_ += job->chunk.bytes();
     return job;
   }
 
-  std::unique_ptr<Job> spare_job() {
-    if (spare_jobs_.empty()) {
-      auto job = std::make_unique<Job>();
-      for (const auto& sink : pipeline_.sinks) job->outcome.outputs.push_back({sink->make_rows()});
-      return job;
+  void read_source(Chunk& chunk) {
+    Source& source = *pipeline_.source;
+    Source::Status status{};
+    const auto read = [&] { status = source.read(chunk); };
+    around_.sentry != nullptr&& source.is_one_shot() ? around_.sentry->shield(read) : read();
+    const Source::Progress progress = source.progress();
+    const Lock lock(mutex_);
+    progress_.source = progress;
+    agenda_.note_source(status, clock_.steady_now());
+  }
+
+  void take_pending(Lane lane, Chunk& chunk) {
+    protocol_.with_store([&](Store& store) {
+      const Time now = clock_.steady_now();
+      lane == Lane::ordered ? sequencer_.value().take_due(store, now, chunk) : store.take_due(lane, now, chunk);
+      note_next_due(store);
+    });
+  }
+
+  /// A suspect runs with no other job under way, and with all else committed, so that its next crash costs nothing.
+  void clear_the_way(Lock& lock) {
+    isolation_ = Isolation::before;
+    commit_wanted_.notify_one();
+    changed_.wait(lock, [&] {
+      return governor_.stop_state() == RunState::failed || (jobs_in_flight_ == 1 && !open_.has_work && !committing_);
+    });
+    isolation_ = Isolation::during;
+  }
+
+  void refresh_sequencer(Lock& lock) {
+    Sequencer& sequencer = sequencer_.value();
+    sequencer.note_committed(epochs_committed_);
+    if (std::exchange(holds_may_have_changed_, false)) {
+      lock.unlock();
+      protocol_.with_store([&](Store& store) { sequencer.reload_holds(store); });
+      lock.lock();
+      sequencer.note_committed(epochs_committed_);
     }
+    agenda_.note_due(Lane::ordered, sequencer.next_due());
+  }
+
+  std::unique_ptr<Job> spare_job() {
+    if (spare_jobs_.empty()) return Job::with_rows_for(pipeline_);
     std::unique_ptr<Job> job = std::move(spare_jobs_.back());
     spare_jobs_.pop_back();
     return job;
   }
 
-  std::uint64_t jobs_in_flight() const { return jobs_taken_ - jobs_written_; }
-  bool is_done() const { return source_ended_ && jobs_in_flight() == 0 && pending_ == 0; }
-  std::size_t queue_bytes() const { return pipeline_.limits.memory_bytes / 16; }
+  bool is_settled() const { return jobs_in_flight_ == 0 && !open_.leads_on() && !commit_leads_on_; }
+  bool is_done() const { return agenda_.is_empty() && is_settled() && !holds_may_have_changed_; }
   bool has_room() const {
-    return jobs_in_flight() < 4ULL * threads_ && bytes_in_flight_ < queue_bytes() &&
-           open_.failure_bytes < queue_bytes();
+    return jobs_in_flight_ < sizing_.max_jobs() && bytes_in_flight_ < sizing_.queue_bytes() &&
+           open_.failure_bytes < sizing_.queue_bytes() && isolation_ == Isolation::none;
   }
 
   /// With the store's lock held, so that an older answer never replaces a newer one.
   void note_next_due(Store& store) {
-    const std::optional<Time> due = store.next_due();
-    const Lock lock(mutex_);
-    next_due_ = due;
-    changed_.notify_all();
+    for (const Lane lane : {Lane::retry, Lane::untried, Lane::replay}) {
+      const std::optional<Time> due = store.next_due(lane);
+      const Lock lock(mutex_);
+      agenda_.note_due(lane, due);
+      changed_.notify_all();
+    }
   }
 
   /// By the thread that reads, so that a source needs no lock of its own.
@@ -215,61 +259,72 @@ class Engine {
 
   void hand_in(std::unique_ptr<Job> job) {
     Lock lock(mutex_);
-    adapt_chunk_size(*job);
-    finished_.emplace(job->sequence, std::move(job));
+    sizing_.note(job->chunk.records().size(), job->working_time);
+    // Pending records have no checkpoint, so they wait for no other job, and none waits for them.
+    job->lane ? finished_pending_.push_back(std::move(job)) : void(finished_.emplace(job->sequence, std::move(job)));
     if (has_writer_) return;
     has_writer_ = true;
-    while (auto next = finished_.extract(jobs_written_)) {
-      changed_.wait(lock, [&] { return !sealing_; });
-      if (!sinks_sound_) return;
-      writing_ = true;
-      lock.unlock();
-      write_job(*next.mapped(), pipeline_, sink_blame_, clock_.now());
-      lock.lock();
-      book(std::move(next.mapped()));
-      writing_ = false;
-      changed_.notify_all();
+    while (std::unique_ptr<Job> next = next_to_write()) {
+      if (!write_between_commits(std::move(next), lock, [&](Job& ready) { write(ready); })) return;
     }
     has_writer_ = false;
   }
 
-  void adapt_chunk_size(const Job& job) {
-    const std::size_t records = job.chunk.records().size();
-    if (records == 0) return;
-    const auto ideal = static_cast<std::size_t>(records * ideal_chunk_time / (job.working_time + 1us));
-    chunk_records_ = std::clamp(ideal, 1UZ, std::min(chunk_records_ * 8, max_chunk_records));
+  std::unique_ptr<Job> next_to_write() {
+    if (auto next = finished_.extract(source_jobs_written_)) {
+      ++source_jobs_written_;
+      return std::move(next.mapped());
+    }
+    if (finished_pending_.empty()) return nullptr;
+    std::unique_ptr<Job> job = std::move(finished_pending_.front());
+    finished_pending_.pop_front();
+    return job;
+  }
+
+  /// Each wave is written before the next runs, and no commit may come between them.
+  void run_in_order(Runner& runner, std::unique_ptr<Job> job) {
+    Lock lock(mutex_);
+    write_between_commits(std::move(job), lock, [&](Job& whole) {
+      const Duration start = clock_.steady();
+      sequencer_.value().run(whole, epochs_sealed_, [&](Job& wave) {
+        runner.run(wave.chunk, wave.outcome, wave.errand);
+        write(wave);
+      });
+      sizing_.note(whole.chunk.records().size(), clock_.steady() - start);
+    });
+  }
+
+  void write(Job& job) {
+    sink_blame_.begin(clock_.now());
+    write_job(job, pipeline_, sink_blame_, crew_.circuits);
+  }
+
+  template <class Write>
+  bool write_between_commits(std::unique_ptr<Job> job, Lock& lock, Write write) {
+    changed_.wait(lock, [&] { return !sealing_; });
+    if (!sinks_sound_) return false;
+    writing_ = true;
+    lock.unlock();
+    write(*job);
+    lock.lock();
+    book(std::move(job));
+    writing_ = false;
+    changed_.notify_all();
+    return true;
   }
 
   void book(std::unique_ptr<Job> job) {
     const Ledger& ledger = job->outcome.ledger;
     open_.add(*job);
     progress_.this_run += ledger;
-    pending_ += ledger.pending;
-    watch_error_rate(ledger);
-    ++jobs_written_;
+    // Letters that fail again say nothing about today's input.
+    if (job->lane != Lane::replay) governor_.note_verdicts(ledger);
+    --jobs_in_flight_;
+    records_in_flight_ -= job->chunk.records().size();
     bytes_in_flight_ -= job->chunk.bytes();
     job->chunk.reset(0);
     spare_jobs_.push_back(std::move(job));
     if (should_commit_early()) commit_wanted_.notify_one();
-  }
-
-  void watch_error_rate(const Ledger& ledger) {
-    error_rate_.add(clock_.steady(), ledger.written + ledger.filtered + ledger.dead, ledger.dead);
-    const ErrorRate::Tier tier = error_rate_.tier();
-    if (tier <= reported_tier_ || stop_) return;
-    reported_tier_ = tier;
-    const auto passed = [&](const char* name, std::optional<double> threshold) {
-      return fmt::format("{:.1f}% of the last {} records are dead letters, over the {} threshold of {:g}%",
-                         100 * error_rate_.share(), error_rate_.records(), name, 100 * threshold.value_or(0));
-    };
-    const Thresholds& thresholds = pipeline_.thresholds;
-    if (tier == ErrorRate::Tier::pause) {
-      stop_ = RunState::paused;
-      report_.error = {Category::fatal, "error_rate", passed("pause", thresholds.pause)};
-    } else {
-      const bool warns = tier == ErrorRate::Tier::warn;
-      around_.context.notify(warns ? passed("warn", thresholds.warn) : passed("alert", thresholds.alert));
-    }
   }
 
   // Committing
@@ -277,13 +332,18 @@ class Engine {
   bool should_commit_early() const {
     // The last epoch is committed once the workers have ended.
     if (!open_.has_work || is_done()) return false;
-    return open_.failure_bytes >= queue_bytes() / 4 || (source_idle_ && jobs_in_flight() == 0);
+    if (isolation_ != Isolation::none) return jobs_in_flight_ <= (isolation_ == Isolation::before ? 1U : 0U);
+    const bool is_intake_idle =
+        !agenda_.source_has_more() || governor_.is_paused() || !governor_.circuits().outages.empty();
+    return open_.failure_bytes >= sizing_.queue_bytes() / 4 || (is_intake_idle && jobs_in_flight_ == 0);
   }
 
   void commit_until_workers_end() {
     Duration last_commit = clock_.steady();
-    Duration last_progress = last_commit;
-    for (Lock lock(mutex_); !workers_ended_ && sinks_sound_;) {
+    Duration last_tick = last_commit;
+    Lock lock(mutex_);
+    publish_vitals();
+    while (!workers_ended_ && sinks_sound_) {
       const Duration now = clock_.steady();
       const Duration until_commit = last_commit + around_.commit_interval - now;
       if (should_commit_early() || (open_.has_work && until_commit <= 0s)) {
@@ -294,37 +354,71 @@ class Engine {
       } else {
         commit_wanted_.wait_for(lock, until_commit > 0s ? std::min(until_commit, tick) : tick);
       }
-      if (around_.on_progress && now - last_progress >= tick) {
-        last_progress = now;
-        const RunProgress progress = progress_;
-        lock.unlock();
-        around_.on_progress(progress);
-        lock.lock();
+      if (clock_.steady() - last_tick >= tick) {
+        last_tick = clock_.steady();
+        look_around(lock);
       }
     }
+  }
+
+  void look_around(Lock& lock) {
+    governor_.review();
+    publish_vitals();
+    const RunProgress progress = progress_;
+    lock.unlock();
+    if (around_.on_progress) around_.on_progress(progress);
+    protocol_.with_store([&](Store& store) {
+      if (!store.changed_outside()) return;
+      const Ledger ledger = store.load().ledger;
+      note_next_due(store);
+      const Lock inner(mutex_);
+      report_.ledger = ledger;
+      holds_may_have_changed_ = sequencer_.has_value();
+    });
+    lock.lock();
+  }
+
+  void publish_vitals() {
+    if (around_.controls == nullptr) return;
+    Vitals vitals{.report = report_, .source = progress_.source, .latency = latency_};
+    governor_.describe(vitals, jobs_in_flight_ == 0 && !open_.has_work);
+    around_.controls->publish(std::move(vitals));
   }
 
   void commit(RunState state) {
     Lock lock(mutex_);
     sealing_ = true;
-    changed_.wait(lock, [&] { return !writing_; });
+    // With `order`, the writer may be inside a step that waits, and must still hear of a drain.
+    while (!changed_.wait_for(lock, tick, [&] { return !writing_; })) governor_.review();
     if (!sinks_sound_) return;
     OpenEpoch sealed = std::exchange(open_, {});
     sealed.epoch.state = state;
     sealed.epoch.this_run = progress_.this_run;
+    committing_ = true;
+    commit_leads_on_ = sealed.leads_on();
+    ++epochs_sealed_;
     lock.unlock();
 
     protocol_.seal(sealed.epoch);
     if (!protocol_.commit_blocks_writes()) let_writes_resume();
-    const Report part = summarize(sealed);
+    const Report part = summarize(sealed, pipeline_.chain);
     protocol_.commit(sealed.epoch);
     let_writes_resume();
+    if (!sealed.suspects.empty()) around_.sentry->forget(sealed.suspects);
     protocol_.with_store([&](Store& store) { note_next_due(store); });
 
     lock.lock();
-    add_to_report(part, report_);
+    report_.add(part);
+    governor_.describe(report_);
+    if (sealed.has_work) latency_ = clock_.steady() - sealed.oldest_job;
     for (auto& [partition, checkpoint] : sealed.epoch.checkpoints) to_acknowledge_[partition] = std::move(checkpoint);
-    lock.unlock();  // The epoch's failures are freed without the lock.
+    ++epochs_committed_;
+    committing_ = commit_leads_on_ = false;
+    holds_may_have_changed_ |= sealed.has_replays && sequencer_.has_value();
+    if (!sealed.suspects.empty()) isolation_ = Isolation::none;
+    changed_.notify_all();
+    lock.unlock();  // Only this thread changes the report, and the epoch's failures are freed without the lock.
+    if (around_.on_report) around_.on_report(report_);
   }
 
   void let_writes_resume() {
@@ -337,37 +431,42 @@ class Engine {
   const Surroundings& around_;
   Clock& clock_;
   Protocol protocol_;
-  const unsigned threads_;
-  Blame sink_blame_;       ///< Used by the worker that is writing.
-  std::mutex read_mutex_;  ///< Held while taking a job. Lock order: this, the store's, `mutex_`.
+  Crew crew_;
+  Blame sink_blame_;                    ///< Used by the worker that is writing.
+  std::optional<Sequencer> sequencer_;  ///< With it, there is only one worker.
+  std::mutex read_mutex_;               ///< Held while taking a job. Lock order: this, the store's, `mutex_`.
 
   std::mutex mutex_;  ///< Guards all that follows.
   std::condition_variable changed_;
   std::condition_variable commit_wanted_;
-  std::optional<RunState> stop_;
+  Governor governor_;
   bool workers_ended_ = false;
   bool sinks_sound_ = true;
 
-  bool source_ended_;
-  bool source_idle_ = source_ended_;
-  bool last_job_was_retries_ = false;
-  std::size_t chunk_records_ = 8;
-  std::int64_t pending_ = 0;  ///< Committed or not.
-  std::optional<Time> next_due_;
+  Agenda agenda_;
+  Sizing sizing_;
+  enum class Isolation : std::uint8_t { none, before, during } isolation_ = Isolation::none;
+  bool holds_may_have_changed_ = false;
   Checkpoints to_acknowledge_;
 
-  std::uint64_t jobs_taken_ = 0;
-  std::uint64_t jobs_written_ = 0;
+  std::size_t jobs_in_flight_ = 0;
+  std::size_t records_in_flight_ = 0;
   std::size_t bytes_in_flight_ = 0;
+  std::uint64_t source_jobs_taken_ = 0;
+  std::uint64_t source_jobs_written_ = 0;
   std::vector<std::unique_ptr<Job>> spare_jobs_;
   std::map<std::uint64_t, std::unique_ptr<Job>> finished_;  ///< Waiting for their turn, by sequence.
-  bool has_writer_ = false;                                 ///< A worker has taken on the writing of `finished_`.
-  bool writing_ = false;                                    ///< It is inside a sink.
-  bool sealing_ = false;                                    ///< It must stay out of the sinks.
+  std::deque<std::unique_ptr<Job>> finished_pending_;
+  bool has_writer_ = false;  ///< A worker has taken on the writing of finished jobs.
+  bool writing_ = false;     ///< It is inside a sink.
+  bool sealing_ = false;     ///< It must stay out of the sinks.
 
   OpenEpoch open_;
-  ErrorRate error_rate_{{}};
-  ErrorRate::Tier reported_tier_ = ErrorRate::Tier::normal;
+  bool committing_ = false;
+  bool commit_leads_on_ = false;
+  std::uint64_t epochs_sealed_ = 0;
+  std::uint64_t epochs_committed_ = 0;
+  Duration latency_{};
   RunProgress progress_;
   Report report_;
 };

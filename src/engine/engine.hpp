@@ -1,12 +1,28 @@
 #pragma once
 
 #include "core/clock.hpp"
+#include "engine/controls.hpp"
 #include "engine/store.hpp"
-#include "runner/chain.hpp"
-
-#include <atomic>
+#include "runner/sentry.hpp"
 
 namespace bycatch {
+
+/// Works beside a durable run, on threads of its own, and never holds it up: it forwards dead letters, say.
+class Companion {
+ public:
+  /// All of it outlives the companion. It reads the store in `context.state_dir` through a connection of its own.
+  struct Site {
+    std::string pipeline_name;
+    const Context& context;
+    const Controls& controls;
+  };
+  /// Called before the first record is read. What it throws stops the run.
+  using Start = std::function<std::unique_ptr<Companion>(const Site&)>;
+
+  virtual ~Companion() = default;
+  /// After the last commit. It may take a few seconds to deliver what it holds. Not called if an update replaces it.
+  virtual void finish(const Report& report) = 0;
+};
 
 /// A source, steps and sinks, ready to run.
 struct Pipeline {
@@ -18,52 +34,41 @@ struct Pipeline {
   Thresholds thresholds{};
   bool pause_was_asked_for = false;  ///< Only then does an endless source pause.
   Limits limits{};
-  unsigned threads = 0;  ///< 0: one for each core that this process may use.
+  unsigned threads = 0;  ///< 0: one for each core that this process may use, or more if steps wait on the network.
+  std::vector<Companion::Start> companions{};
+  // Of a pipeline file: all of it, and the part that an update must leave as it is.
+  std::string config_hash{};
+  std::string source_hash{};
 };
 
 /// Whether it can also name a folder.
 bool is_pipeline_name(std::string_view name);
 
-/// What a run has committed so far.
-struct Report {
-  struct Group {
-    std::shared_ptr<const detail::Cause> cause;
-    std::int64_t count = 0;
-  };
-
-  RunState state = RunState::running;
-  std::optional<Error> error;  ///< Why it failed or paused.
-  Ledger ledger;
-  Ledger this_run;
-  std::map<std::string, Group> groups;  ///< This run's dead letters, by fingerprint. At most a thousand.
-  std::map<std::string, std::int64_t> dead_by_step;
-  std::vector<std::int64_t> counters;  ///< Those of all steps, in order.
-};
-
-struct RunProgress {
-  Ledger this_run;  ///< Committed or not.
-  Source::Progress source;
-};
-
 /// What the engine reaches the world through.
 struct Surroundings {
   Store& store;
   Clock& clock;
-  Context context{};
-  /// Once true, the run stops reading, commits what it holds and ends. A signal handler may set it.
-  const std::atomic<bool>* drain = nullptr;
+  /// The source and the sinks keep its address.
+  const Context& context;
+  Controls* controls = nullptr;
+  Sentry* sentry = nullptr;
   /// Called a few times a second, from another thread.
   std::function<void(const RunProgress&)> on_progress{};
   /// Called with each epoch once it is durable, from another thread.
   std::function<void(const Epoch&)> on_committed{};
+  /// Called after that, with the report so far.
+  std::function<void(const Report&)> on_report{};
   /// May use the store: called after recovery, before any record is taken.
   std::function<void()> before_start{};
+  /// After a restart or an update: the report of the run that this continues.
+  std::optional<Report> so_far{};
+  bool source_is_open = false;
   bool acknowledges = true;
   Duration commit_interval = std::chrono::seconds(1);
 };
 
-/// Runs the pipeline until its source ends, it is drained or paused, or a fatal error occurs. The calling thread is
-/// one of the workers. It reports errors, and throws none.
+/// Runs the pipeline until its source ends, it is stopped, or a fatal error occurs. The calling thread is one of the
+/// workers. It reports errors, and throws none.
 Report run_pipeline(const Pipeline& pipeline, const Surroundings& surroundings);
 
 }  // namespace bycatch

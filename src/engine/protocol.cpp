@@ -3,11 +3,21 @@
 #include <algorithm>
 
 namespace bycatch {
+namespace {
+
+Duration longest_wait(const Chain& chain) {
+  Duration longest{};
+  for (std::size_t stage = 0; stage < chain.stage_count(); ++stage)
+    longest = std::max(longest, chain.stage(stage).retry.over(chain.retry).max);
+  return longest;
+}
+
+}  // namespace
 
 Protocol::Protocol(const Pipeline& pipeline, const Surroundings& surroundings)
     : pipeline_(pipeline), around_(surroundings), store_(surroundings.store) {}
 
-Ledger Protocol::recover() {
+Snapshot Protocol::recover() {
   for (const auto& sink : pipeline_.sinks) {
     if (sink->transaction() == nullptr) continue;
     if (transaction_ != nullptr) fatal(usage_error, "a pipeline can have only one transactional sink");
@@ -18,18 +28,18 @@ Ledger Protocol::recover() {
   last_ = snapshot.epoch;
 
   // The source goes first: when the input is missing or refused, the output is not touched.
-  if (pipeline_.source) pipeline_.source->open(around_.context, snapshot.checkpoints);
-  Epoch opening{.number = ++last_.number};
+  if (pipeline_.source && !around_.source_is_open) pipeline_.source->open(around_.context, snapshot.checkpoints);
+  Epoch opening{.number = ++last_.number, .this_run = around_.so_far ? snapshot.this_run : Ledger()};
   for (std::size_t index = 0; index < pipeline_.sinks.size(); ++index) {
-    const std::string& name = pipeline_.chain.outputs[index];
+    const std::string& name = pipeline_.chain.outputs[index].name;
     const auto saved = snapshot.sink_states.find(name);
     opening.sink_states[name] = pipeline_.sinks[index]->open(
         around_.context, saved != snapshot.sink_states.end() ? std::optional(saved->second) : std::nullopt);
   }
   store_.commit(opening);
-  if (!around_.before_start) return snapshot.ledger;
-  around_.before_start();
-  return store_.load().ledger;
+  store_.begin_run(around_.clock.steady_now() + longest_wait(pipeline_.chain), pipeline_.chain.order.has_value());
+  if (around_.before_start) around_.before_start();
+  return store_.load();
 }
 
 void Protocol::settle_prepared_epoch(const std::string& store_id) {
@@ -50,7 +60,8 @@ void Protocol::settle_prepared_epoch(const std::string& store_id) {
 void Protocol::seal(Epoch& epoch) {
   epoch.number = ++last_.number;
   for (std::size_t index = 0; index < pipeline_.sinks.size(); ++index) {
-    epoch.sink_states[pipeline_.chain.outputs[index]] = pipeline_.sinks[index]->seal(epoch.state != RunState::running);
+    epoch.sink_states[pipeline_.chain.outputs[index].name] =
+        pipeline_.sinks[index]->seal(epoch.state != RunState::running);
   }
 }
 

@@ -10,8 +10,8 @@ class Protocol {
  public:
   Protocol(const Pipeline& pipeline, const Surroundings& surroundings);
 
-  /// Settles an epoch that a crash left prepared, opens the source and the sinks, and returns the ledger so far.
-  Ledger recover();
+  /// Settles an epoch that a crash left prepared, opens the source and the sinks, and returns what is then stored.
+  Snapshot recover();
   /// Ends the epoch in each sink. No write may be under way.
   void seal(Epoch& epoch);
   /// Makes a sealed epoch durable. Only then may the source be acknowledged.

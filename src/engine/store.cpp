@@ -7,10 +7,16 @@ std::string_view name_of(RunState state) {
     case RunState::running: return "running";
     case RunState::finished: return "finished";
     case RunState::drained: return "drained";
+    case RunState::cancelled: return "cancelled";
     case RunState::paused: return "paused";
     case RunState::failed: return "failed";
   }
   std::unreachable();
+}
+
+Lane lane_of(const detail::Failed& pending) {
+  if (pending.rare().order_key != 0) return Lane::ordered;
+  return pending.retry_count < 0 ? Lane::untried : Lane::retry;
 }
 
 bool add_pending(Chunk& chunk, detail::Failed&& pending) {

@@ -30,9 +30,19 @@ struct Epoch {
 struct Snapshot {
   EpochId epoch;
   Ledger ledger;
+  Ledger this_run;
   Checkpoints checkpoints;
   std::map<std::string, std::string> sink_states;
 };
+
+/// Pending records wait in lanes, so that the engine can choose which kind goes next.
+enum class Lane : std::uint8_t {
+  retry,    ///< It has failed an attempt.
+  untried,  ///< It was put off with no attempt spent.
+  replay,   ///< A dead letter that is to run again. Any process may add these.
+  ordered,  ///< It waits in its key's line, and is taken by that key.
+};
+Lane lane_of(const detail::Failed& pending);
 
 /// Keeps a pipeline's progress, pending retries and dead letters. Each write is atomic, and durable when it returns.
 /// The engine calls it from one thread at a time. Errors are thrown.
@@ -50,10 +60,23 @@ class Store {
   virtual std::optional<Epoch> prepared() = 0;
   virtual void abandon_prepared() = 0;
 
-  /// When the first pending record that this run has not taken is due.
-  virtual std::optional<Time> next_due() = 0;
+  /// Makes all pending records takeable again, and none due after `latest`, in case the clock was set back. Without
+  /// `keeps_order`, those that wait for a key are let go.
+  virtual void begin_run(Time latest, bool keeps_order) = 0;
+  /// Whether another process has written to the store since the last call.
+  virtual bool changed_outside() = 0;
+
+  /// When the lane's first record that this run has not taken is due.
+  virtual std::optional<Time> next_due(Lane lane) = 0;
   /// Fills the chunk with due records of one stream. They stay stored until an epoch lists them as retried.
-  virtual void take_due(Time now, Chunk& chunk) = 0;
+  virtual void take_due(Lane lane, Time now, Chunk& chunk) = 0;
+
+  /// The ordered lane, by key and then by turn and path.
+  virtual void for_each_ordered(const std::function<void(std::int64_t key, std::int64_t turn, Time due)>& take) = 0;
+  /// Adds the first records of a key's line to the chunk, as far as they fit.
+  virtual void take_ordered(std::int64_t key, Chunk& chunk) = 0;
+  /// Those of the open dead letters.
+  virtual std::vector<std::int64_t> held_keys() = 0;
 };
 
 /// For stores: adds a pending record to a chunk, unless the chunk is full or belongs to another stream.

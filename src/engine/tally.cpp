@@ -4,38 +4,44 @@
 #include <unordered_map>
 
 namespace bycatch {
-namespace {
 
 void add_counters(const std::vector<std::int64_t>& part, std::vector<std::int64_t>& total) {
   total.resize(std::max(total.size(), part.size()));
   std::ranges::transform(part, total, total.begin(), std::plus());
 }
 
-void add_group(const Report::Group& group, Report& report) {
-  constexpr std::size_t max_groups = 1000;
-  if (report.groups.size() >= max_groups && !report.groups.contains(group.cause->group)) return;
-  report.groups.try_emplace(group.cause->group, group.cause).first->second.count += group.count;
+std::unique_ptr<Job> Job::with_rows_for(const Pipeline& pipeline) {
+  auto job = std::make_unique<Job>();
+  for (const auto& sink : pipeline.sinks) job->outcome.outputs.push_back({sink->make_rows()});
+  return job;
 }
 
-}  // namespace
-
-void write_job(Job& job, const Pipeline& pipeline, Blame& blame, Time now) {
+void write_job(Job& job, const Pipeline& pipeline, Blame& blame, Circuits& circuits) {
   Outcome& outcome = job.outcome;
   const std::size_t failures_before = outcome.failures.size();
-  blame.reset();
   for (std::size_t index = 0; index < pipeline.sinks.size(); ++index) {
     Outcome::Output& output = outcome.outputs[index];
     if (output.origins.empty()) continue;
     std::vector<Rejection> rejections;
     pipeline.sinks[index]->write(*output.rows, rejections);
+    std::ranges::stable_sort(rejections, {}, &Rejection::row);
+
+    const std::size_t stage = pipeline.chain.steps.size() + index;
+    std::size_t next_row = 0;
     for (Rejection& rejection : rejections) {
-      if (rejection.error.reason.empty()) rejection.error.reason = "rejected";
+      const Outcome::RowOrigin origin = output.origins.at(rejection.row);
+      if (rejection.row < next_row) continue;
+      circuits.note_successes(stage, rejection.row - std::exchange(next_row, rejection.row + 1));
       --outcome.ledger.written;
-      detail::Failed& failed =
-          blame.add({pipeline.chain.outputs[index], pipeline.chain.retry, output.origins.at(rejection.row), now},
-                    std::move(rejection.error), job.chunk, outcome);
+      if (is_skipped(pipeline.chain.outputs[index], rejection.error)) {
+        ++outcome.ledger.filtered;
+        continue;
+      }
+      if (rejection.error.reason.empty()) rejection.error.reason = "rejected";
+      detail::Failed& failed = blame.add({stage, origin, job.chunk, outcome}, std::move(rejection.error));
       if (rejection.value != nullptr) blame.add_element(failed, rejection.value, *rejection.type, {});
     }
+    circuits.note_successes(stage, output.origins.size() - next_row);
     output.rows->clear();
   }
   if (outcome.failures.size() > failures_before) {
@@ -45,6 +51,8 @@ void write_job(Job& job, const Pipeline& pipeline, Blame& blame, Time now) {
 
 void OpenEpoch::add(Job& job) {
   has_work = true;
+  oldest_job = std::min(oldest_job, job.taken_at);
+  std::ranges::move(job.errand.suspects, std::back_inserter(suspects));
   const std::string& partition = job.chunk.stream()->partition;
   epoch.ledgers[partition] += job.outcome.ledger;
   if (job.chunk.checkpoint()) epoch.checkpoints[partition] = *job.chunk.checkpoint();
@@ -55,10 +63,13 @@ void OpenEpoch::add(Job& job) {
     if (record.extras == nullptr || !record.extras->earlier) break;
     const detail::Failed::Rare& earlier = record.extras->earlier->rare();
     epoch.retried.push_back({earlier.pending_id, earlier.letter_id});
+    has_replays |= earlier.letter_id != 0;
   }
   const Blob* last_blob = nullptr;
   for (const detail::Failed& failed : job.outcome.failures) {
     failure_bytes += sizeof failed + failed.raw.size() + failed.message.size();
+    has_pending |= failed.rare().due_at.has_value();
+    if (failed.rare().due_at) failure_bytes += sizeof(detail::Failed::Rare);
     if (failed.element) failure_bytes += failed.element->size();
     const Blob* const blob = failed.rare().blob.get();
     if (blob != nullptr && std::exchange(last_blob, blob) != blob) failure_bytes += blob->size();
@@ -69,28 +80,28 @@ void OpenEpoch::add(Job& job) {
   job.outcome.failures.reserve(epoch.failures.back().size());
 }
 
-Report summarize(const OpenEpoch& open) {
-  Report part{.counters = open.counters};
+Report summarize(const OpenEpoch& open, const Chain& chain) {
+  Report part;
   for (const auto& [partition, ledger] : open.epoch.ledgers) part.this_run += ledger;
-  std::unordered_map<const detail::Cause*, Report::Group> by_cause;
-  for (const auto& failures : open.epoch.failures) {
-    for (const detail::Failed& failed : failures) {
-      if (!failed.rare().due_at) ++by_cause.try_emplace(failed.cause.get(), failed.cause).first->second.count;
+  std::size_t counter = 0;
+  for (const Step& step : chain.steps) {
+    for (const std::string& field : step.counters) {
+      part.defaults_used.push_back({step.name, field, counter < open.counters.size() ? open.counters[counter] : 0});
+      ++counter;
     }
   }
+  std::unordered_map<const detail::Cause*, Report::Group> by_cause;
+  for (const auto& failures : open.epoch.failures) {
+    for (const detail::Failed& failed : failures)
+      ++by_cause.try_emplace(failed.cause.get(), failed.cause).first->second.count;
+  }
   for (const auto& [cause, group] : by_cause) {
-    add_group(group, part);
+    if (cause->type != deferred_type) part.failures[{cause->step, cause->category}] += group.count;
+    if (cause->category != Category::validation && cause->category != Category::poison) continue;
+    part.add(group);
     part.dead_by_step[cause->step] += group.count;
   }
   return part;
-}
-
-void add_to_report(const Report& part, Report& report) {
-  report.ledger += part.this_run;
-  report.this_run += part.this_run;
-  add_counters(part.counters, report.counters);
-  for (const auto& [fingerprint, group] : part.groups) add_group(group, report);
-  for (const auto& [step, count] : part.dead_by_step) report.dead_by_step[step] += count;
 }
 
 }  // namespace bycatch

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/engine.hpp"
-#include "runner/blame.hpp"
+#include "runner/runner.hpp"
 
 namespace bycatch {
 
@@ -9,26 +9,37 @@ namespace bycatch {
 struct Job {
   Chunk chunk;
   Outcome outcome;
-  std::uint64_t sequence = 0;
+  Errand errand;
+  std::optional<Lane> lane;    ///< Empty for new records.
+  std::uint64_t sequence = 0;  ///< Among the jobs of new records, which are written in this order.
+  Duration taken_at{};
   Duration working_time{};
+
+  static std::unique_ptr<Job> with_rows_for(const Pipeline& pipeline);
 };
 
 /// Writes a job's rows. Those that a sink refuses become failures in the job's outcome.
-void write_job(Job& job, const Pipeline& pipeline, Blame& blame, Time now);
+void write_job(Job& job, const Pipeline& pipeline, Blame& blame, Circuits& circuits);
 
 /// The epoch that is being filled.
 struct OpenEpoch {
   Epoch epoch;
   std::vector<std::int64_t> counters;
+  std::vector<Suspect> suspects;  ///< Those that got an outcome.
   std::size_t failure_bytes = 0;  ///< About how much memory its failures take.
+  Duration oldest_job = Duration::max();
   bool has_work = false;
+  bool has_pending = false;
+  bool has_replays = false;
 
   /// Takes the failures out of a job that was written.
   void add(Job& job);
+  /// Whether more work may come of its commit.
+  bool leads_on() const { return has_pending || has_replays; }
 };
 
 /// The part of a report that an epoch adds once it is committed.
-Report summarize(const OpenEpoch& open);
-void add_to_report(const Report& part, Report& report);
+Report summarize(const OpenEpoch& open, const Chain& chain);
+void add_counters(const std::vector<std::int64_t>& part, std::vector<std::int64_t>& total);
 
 }  // namespace bycatch

@@ -1,9 +1,9 @@
 // Running a plan. Both ways use the one engine, with another store.
 
+#include "host/host.hpp"
 #include "library/list_sink.hpp"
 #include "library/memory_source.hpp"
 #include "store/memory_store.hpp"
-#include "store/state_folder.hpp"
 
 #include <bycatch/error_handler.hpp>
 
@@ -30,7 +30,7 @@ Pipeline pipeline_of(const Plan::Parts& parts, std::shared_ptr<Sink> sink, const
 FailureCounts failure_counts(const Chain& chain, const Report& report) {
   FailureCounts counts(report.dead_by_step.begin(), report.dead_by_step.end());
   for (const Step& step : chain.steps) counts.try_emplace(step.name);
-  for (const std::string& output : chain.outputs) counts.try_emplace(output);
+  for (const Step& output : chain.outputs) counts.try_emplace(output.name);
   return counts;
 }
 
@@ -65,11 +65,11 @@ void Plan::collect(const ListType& type, void* outputs, const CollectOptions& op
   MemoryStore store([&](Failed&& failed) { result.failures.emplace_back(std::move(failed)); });
   Clock clock;
   FileSystem files;
+  const Context context{.files = &files, .limits = options.limits};
   // Nothing here is durable, so the source must not forget what it gave.
-  const Report report = run_pipeline(
-      pipeline,
-      {.store = store, .clock = clock, .context = {.files = &files, .limits = options.limits}, .acknowledges = false});
-  if (report.state == RunState::failed) throw Exception(*report.error);
+  const Report report =
+      run_pipeline(pipeline, {.store = store, .clock = clock, .context = context, .acknowledges = false});
+  if (report.error) throw Exception(*report.error);
   result.ledger = report.ledger;
   result.failures_by_step = failure_counts(pipeline.chain, report);
   for (ErrorHandler* handler : parts_->handlers) handler->add(result.failures);
@@ -87,33 +87,30 @@ RunResult Plan::run(std::shared_ptr<Sink> sink, const RunOptions& options, const
     if (!tag.sink) fatal(usage_error, "in a durable run, the tag `" + tag.name + "` needs a sink");
     pipeline.sinks.push_back(tag.sink);
   }
-
-  Clock clock;
+  for (std::size_t index = 0; index < pipeline.sinks.size(); ++index) {
+    Step& output = pipeline.chain.outputs[index];
+    output = output_of(*pipeline.sinks[index], output.name);
+  }
+  if (options.supervise && !parts_->handlers.empty())
+    fatal(usage_error, "an error handler cannot hear from a supervised run, which is another process");
   FileSystem files;
   StateFolder folder(files, options.state_dir.empty() ? ".bycatch/" + options.name : options.state_dir);
   if (replay != nullptr && !folder.has_store())
     fatal(usage_error, "there is nothing to replay: " + folder.path() + " holds no state");
   folder.lock();
-  const auto store = folder.open_to_write(options.name, clock);
-  Surroundings surroundings{.store = *store,
-                            .clock = clock,
-                            .context = {&files, folder.path(), options.limits, options.log},
-                            .drain = options.drain};
+  host::Options hosting{folder, files, options.log, options.supervise, options.drain};
   if (!options.log) {
-    surroundings.context.notify = [&](const std::string& text) {
-      std::fputs((options.name + ": " + text + "\n").c_str(), stderr);
-    };
+    hosting.notify = [&](const std::string& text) { std::fputs((options.name + ": " + text + "\n").c_str(), stderr); };
   }
-  if (!parts_->handlers.empty())
-    surroundings.on_committed = [&](const Epoch& epoch) { report_committed(*parts_, epoch); };
+  if (!parts_->handlers.empty()) hosting.on_committed = [&](const Epoch& epoch) { report_committed(*parts_, epoch); };
   if (replay != nullptr) {
     pipeline.source = nullptr;
-    surroundings.before_start = [&] { store->requeue(*replay, options.limits.record_bytes); };
+    hosting.before_start = [&](sqlite::SqliteStore& store) { store.requeue(*replay, options.limits.record_bytes); };
   }
 
-  const Report report = run_pipeline(pipeline, surroundings);
+  const Report report = host::run(pipeline, hosting);
   if (report.state == RunState::failed) throw Exception(*report.error);
-  if (report.state == RunState::paused) surroundings.context.notify("paused: " + report.error->message);
+  if (report.state == RunState::paused) hosting.notify("paused: " + report.error->message);
   return {report.state, report.ledger, report.this_run, failure_counts(pipeline.chain, report)};
 }
 

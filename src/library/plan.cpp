@@ -39,6 +39,22 @@ class UserWorker final : public StepWorker {
   std::shared_ptr<const StepOptions> options_;
 };
 
+/// Calls the key function of `order_by`, and sends on the key or the element.
+class KeyWorker final : public StepWorker {
+ public:
+  KeyWorker(Describe key, bool sends_key) : key_(std::move(key)), sends_key_(sends_key) {}
+  void process(Batch& batch) override {
+    batch.for_each([&](Item& item) {
+      std::string key = key_(item.value);
+      sends_key_ ? batch.replace(item, batch.make<std::string>(std::move(key))) : batch.pass(item);
+    });
+  }
+
+ private:
+  Describe key_;
+  bool sends_key_;
+};
+
 class Decoder final : public StepWorker {
  public:
   explicit Decoder(Decode decode) : decode_(decode) {}
@@ -92,7 +108,12 @@ Plan Plan::with_step(std::string_view name, const UserStep& step, const StepOpti
   // `decode` is a likely name for a user's own step, so the built-in one gives way.
   if (Step& first = next.parts_->chain.steps.front(); name == first.name)
     first.name = unused_step_name(parts_->chain, "source");
-  next.parts_->add_step({std::string(name), step.output, make_worker, options.retry, {}, {}, step.splits});
+  next.parts_->add_step({.name = std::string(name),
+                         .output = step.output,
+                         .make_worker = make_worker,
+                         .retry = options.retry,
+                         .splits = step.splits,
+                         .reaches_outside = true});
   next.parts_->needs_one_thread |= step.copy == nullptr;
   return next;
 }
@@ -111,10 +132,19 @@ Plan Plan::with_formatter(Describe formatter) const {
   return next;
 }
 
+Plan Plan::with_order(const Describe& key, bool hold_after_dead) const {
+  if (parts_->chain.steps.size() > 1) fatal(usage_error, "order_by() must come right after from()");
+  Plan next(*this);
+  const auto worker = [key](bool sends_key) { return [=] { return std::make_unique<KeyWorker>(key, sends_key); }; };
+  next.parts_->chain.order = {{"key", &value_type<std::string>, worker(true)}, hold_after_dead};
+  next.parts_->add_step({"order_by", nullptr, worker(false)});
+  return next;
+}
+
 Plan Plan::with_tag(TaggedOutput tag) const {
   check_name(parts_->chain, tag.name);
   Plan next(*this);
-  next.parts_->chain.outputs.push_back(tag.name);
+  next.parts_->chain.outputs.push_back({tag.name});
   next.parts_->tags.push_back(std::move(tag));
   return next;
 }

@@ -74,7 +74,8 @@ StepComponent component_of(const Plugins::Step& plugin) {
             if (!given.is_set() || std::ranges::any_of(plugin.options, is_missing)) return Step();
             try {
               Arena arena;
-              return Step{.make_worker = calling(plugin.make(JsonAccess::copy_of(steps::literal_of(given, arena))))};
+              return Step{.make_worker = calling(plugin.make(JsonAccess::copy_of(steps::literal_of(given, arena)))),
+                          .reaches_outside = true};
             } catch (...) {
               // The message may quote an option.
               workshop.problems.add(given.key_place, given.holds_secret()

@@ -4,11 +4,11 @@
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "runner/exceptions.hpp"
+#include "runner/identity.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 namespace bycatch {
 namespace {
@@ -26,52 +26,105 @@ class SharedBytes final : public Blob {
   std::string bytes_;
 };
 
+bool is_consumed(const Blame::Charge& charge) {
+  return !charge.outcome.consumed_origins.empty() && charge.outcome.consumed_origins[charge.origin.record];
+}
+
 }  // namespace
 
-detail::Failed& Blame::add(const Charge& charge, Error&& error, const Chunk& chunk, Outcome& outcome) {
+bool is_skipped(const Step& output, Error& error) {
+  const ErrorOverride* const given = find_override(output.errors, error.type);
+  if (given == nullptr) return false;
+  if (given->action == ErrorOverride::Action::reclassify) error.category = given->category;
+  return given->action != ErrorOverride::Action::reclassify;
+}
+
+detail::Failed& Blame::add(const Charge& charge, Error&& error) {
+  const std::string& step = chain_.stage(charge.stage).name;
   if (error.category == Category::fatal) {
-    error.message = fmt::format("{}: {}", charge.step, error.message);
+    error.message = fmt::format("{}: {}", step, error.message);
     throw FatalInStep(std::move(error));
   }
-  const Record& record = chunk.records()[charge.origin.record];
-  const detail::Failed* const earlier = record.extras != nullptr ? record.extras->earlier.get() : nullptr;
+  detail::Failed& failed = describe(charge);
+  const bool may_pass = error.category == Category::retryable || error.category == Category::outage;
+  const std::optional<Duration> wait =
+      may_pass && !is_consumed(charge) ? wait_after(charge.stage, error, failed) : std::nullopt;
+  if (wait) {
+    failed.edit_rare().due_at = clock_.steady_now() + *wait;
+    ++charge.outcome.ledger.pending;
+  } else {
+    ++failed.retry_count;
+    if (may_pass) {
+      error.category = Category::poison;
+      error.reason = "max_retries_exceeded";
+    }
+    ++charge.outcome.ledger.dead;
+  }
+  failed.cause = causes_.find(step, error);
+  const bool is_fit = error.message.size() <= max_message_bytes && is_text(error.message);
+  failed.message = is_fit ? std::move(error.message) : to_text(shorten(error.message, max_message_bytes));
+  return failed;
+}
 
-  detail::Failed& failed = outcome.failures.emplace_back();
-  failed.stream = chunk.stream();
+std::optional<Duration> Blame::wait_after(std::size_t stage, const Error& error, detail::Failed& failed) {
+  const Retry retry = chain_.stage(stage).retry.over(chain_.retry);
+  const bool was_first_attempt = failed.retry_count < 0;
+  const bool is_open = circuits_ != nullptr && circuits_->note_failure(stage, error, was_first_attempt);
+  const int failures = failed.retry_count + 2;
+  const bool is_outage = error.category == Category::outage;
+  if (!is_outage && !is_open && failures >= retry.attempts) return std::nullopt;
+
+  // A first attempt counts even behind an open breaker, since the record is no longer an untried one to probe with.
+  const bool counts = !is_outage && (!is_open || was_first_attempt);
+  if (counts) ++failed.retry_count;
+  const std::uint64_t random = hash_of(fmt::format("{} {}", failed.position, failures), chain_.seed);
+  Duration wait = backoff(retry, counts ? failures : 1, random);
+  // A record that alone keeps meeting an outage comes back less and less often.
+  if (is_outage) wait = std::max(wait, std::min(retry.max, (now_ - failed.first_seen_at) / 4));
+  return std::max(wait, asked_wait(retry, error));
+}
+
+void Blame::defer(const Charge& charge, Duration delay) {
+  static const Error put_off{Category::retryable, deferred_type, "it waits for its turn", "it waits for its turn"};
+  if (is_consumed(charge)) {
+    add(charge, {Category::poison, "not_repeatable", "it had to wait, but an earlier step moved from its only copy"});
+    return;
+  }
+  detail::Failed& failed = describe(charge);
+  failed.cause = causes_.find(chain_.stage(charge.stage).name, put_off);
+  failed.message = put_off.message;
+  failed.edit_rare().due_at = clock_.steady_now() + delay;
+  ++charge.outcome.ledger.pending;
+}
+
+detail::Failed& Blame::describe(const Charge& charge) {
+  const auto [index, child] = charge.origin;
+  const Record& record = charge.chunk.records()[index];
+  detail::Failed& failed = charge.outcome.failures.emplace_back();
+  failed.stream = charge.chunk.stream();
   failed.position = record.position;
-  failed.failed_at = failed.first_seen_at = charge.now;
-  const bool is_consumed = !outcome.consumed_origins.empty() && outcome.consumed_origins[charge.origin.record];
-  if (is_consumed) {
+  failed.failed_at = failed.first_seen_at = now_;
+  failed.retry_count = -1;
+  if (is_consumed(charge)) {
     failed.raw = moved_text;
     failed.raw_is_exact = false;
   } else {
-    keep_bytes(record, charge.origin.child != 0, failed);
+    keep_bytes(record, child != 0, failed);
   }
-  if (record.extras != nullptr && record.extras->envelope) failed.edit_rare().envelope = record.extras->envelope;
-  if (charge.origin.child != 0) failed.edit_rare().path = path_of(charge.origin.child, outcome);
-  if (earlier != nullptr) {
-    failed.retry_count = earlier->retry_count + 1;
+  if (child != 0) failed.edit_rare().path = path_of(child, charge.outcome, chain_);
+  if (!charge.outcome.turns.empty()) {
+    failed.edit_rare().order_key = charge.outcome.turns[index].key;
+    failed.edit_rare().turn = charge.outcome.turns[index].number;
+  }
+  if (record.extras == nullptr) return failed;
+  if (record.extras->envelope) failed.edit_rare().envelope = record.extras->envelope;
+  if (const auto& earlier = record.extras->earlier) {
+    failed.retry_count = earlier->retry_count;
     failed.first_seen_at = earlier->first_seen_at;
     failed.edit_rare().letter_id = earlier->rare().letter_id;
     // It still stands for one child alone, even if it now failed before the step that makes that child.
     if (earlier->rare().path.starts_with(failed.rare().path)) failed.edit_rare().path = earlier->rare().path;
   }
-
-  const int failures = failed.retry_count + 1;
-  if (error.category == Category::retryable && failures < charge.retry.attempts && !is_consumed) {
-    const std::uint64_t random = hash_of(fmt::format("{} {}", record.position, failures), chain_.seed);
-    failed.edit_rare().due_at = charge.now + backoff(charge.retry, failures, random);
-    ++outcome.ledger.pending;
-  } else {
-    if (error.category == Category::retryable) {
-      error.category = Category::poison;
-      error.reason = "max_retries_exceeded";
-    }
-    ++outcome.ledger.dead;
-  }
-  failed.cause = causes_.find(charge.step, error);
-  const bool is_fit = error.message.size() <= max_message_bytes && is_text(error.message);
-  failed.message = is_fit ? std::move(error.message) : to_text(shorten(error.message, max_message_bytes));
   return failed;
 }
 
@@ -108,24 +161,6 @@ void Blame::keep_bytes(const Record& record, bool is_child, detail::Failed& fail
     shared_for_ = &record;
     shared_ = failed;
   }
-}
-
-std::string Blame::path_of(std::uint32_t child, const Outcome& outcome) const {
-  if (child == 0) return {};
-  const Outcome::Child& link = outcome.children[child];
-  return path_of(link.parent, outcome) +
-         fmt::format("{} {}:{}\n", link.index, link.siblings, chain_.steps[link.step].name);
-}
-
-std::vector<PathPart> parts_of(std::string_view path) {
-  std::vector<PathPart> parts;
-  for (const auto part : std::views::split(path, '\n')) {
-    const std::string_view line(part.begin(), part.end());
-    if (line.empty()) continue;
-    parts.push_back({std::stoul(std::string(line)), std::stoul(std::string(line.substr(line.find(' ')))),
-                     line.substr(line.find(':') + 1)});
-  }
-  return parts;
 }
 
 }  // namespace bycatch

@@ -10,9 +10,9 @@ namespace bycatch {
 struct Chain {
   /// The first receives each `Record`, and decodes it.
   std::vector<Step> steps;
-  /// The names of the sinks. What leaves the last step goes to the first.
-  std::vector<std::string> outputs{"sink"};
-  /// For steps with no policy of their own, and for sinks.
+  /// For each sink: its name, its policies, and its sender if it has one. What leaves the last step goes to the first.
+  std::vector<Step> outputs{{.name = "sink"}};
+  /// For steps and sinks with no policy of their own.
   Retry retry{};
   /// Seeds the jitter of retries.
   std::uint64_t seed = 0;
@@ -25,7 +25,27 @@ struct Chain {
   std::vector<Rule> rules{};
   /// Fills in `raw` and the origin's text, for a source whose records are values and have no bytes.
   std::function<void(const Record&, detail::Failed&)> describe_origin{};
+
+  struct Order {
+    /// Takes a decoded record, and sends on its key, as a value that has an `encode`.
+    Step key;
+    bool hold_after_dead = false;
+  };
+  std::optional<Order> order{};
+
+  // A stage is a step or, after those, an output.
+  std::size_t stage_count() const { return steps.size() + outputs.size(); }
+  const Step& stage(std::size_t index) const {
+    return index < steps.size() ? steps[index] : outputs[index - steps.size()];
+  }
+  std::optional<std::size_t> stage_named(std::string_view name) const;
+  /// The largest `concurrency` of any stage.
+  unsigned concurrency() const;
 };
+
+/// The stage of a sink, with this name.
+Step output_of(const Sink& sink, std::string name);
+Error missing_child(std::string_view why);
 
 /// Dead letters tell steps and sinks apart by name, so no two may share one.
 std::optional<std::string> problem_with_step_name(const Chain& chain, const std::string& name);
@@ -50,8 +70,15 @@ struct Outcome {
     std::vector<RowOrigin> origins;  ///< For each row, in case the sink refuses it.
   };
 
+  /// A record's place in its key's line.
+  struct Turn {
+    std::int64_t key = 0;
+    std::int64_t number = 0;
+  };
+
   Ledger ledger;
   std::vector<Output> outputs;
+  std::vector<Turn> turns;  ///< With `order`: by record, given by the caller, and copied into its failures.
   std::vector<detail::Failed> failures;
   /// By record, if any: a step has moved from the only copy, so it can be neither shown nor tried again.
   std::vector<bool> consumed_origins;

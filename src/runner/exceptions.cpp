@@ -53,6 +53,7 @@ Error rethrow_and_describe() {
 }  // namespace
 
 std::string (*current_throw_site)() = nullptr;
+std::string (*describe_stack)(const std::vector<void*>&) = nullptr;
 constinit thread_local bool is_inside_steps = false;
 
 Category category_of(std::error_code code) {
@@ -61,10 +62,10 @@ Category category_of(std::error_code code) {
     return std::ranges::any_of(codes, [&](std::errc other) { return code == other; });
   };
   if (among({timed_out, interrupted, resource_unavailable_try_again, device_or_resource_busy, broken_pipe,
-             resource_deadlock_would_occur, connection_aborted, connection_refused, connection_reset, not_connected,
-             host_unreachable, network_down, network_reset, network_unreachable})) {
+             resource_deadlock_would_occur, connection_aborted, connection_reset, not_connected, network_reset})) {
     return Category::retryable;
   }
+  if (among({connection_refused, host_unreachable, network_down, network_unreachable})) return Category::outage;
   if (among({not_enough_memory, no_space_on_device, too_many_files_open, too_many_files_open_in_system, io_error,
              permission_denied, read_only_file_system})) {
     return Category::fatal;

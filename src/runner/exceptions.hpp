@@ -3,6 +3,7 @@
 #include <bycatch/error.hpp>
 
 #include <system_error>
+#include <vector>
 
 namespace bycatch {
 
@@ -14,6 +15,9 @@ Error current_fatal_error();
 
 /// Where the exception that is being handled was thrown. Set by the optional `bycatch::traces` target.
 extern std::string (*current_throw_site)();
+
+/// Names the functions of a stack, with their files and lines. Set by the same target.
+extern std::string (*describe_stack)(const std::vector<void*>& stack);
 
 /// Tells that target which throws are worth the cost of a trace.
 extern constinit thread_local bool is_inside_steps;

@@ -1,7 +1,7 @@
 #include "runner/runner.hpp"
 
-#include "core/text.hpp"
 #include "runner/exceptions.hpp"
+#include "runner/identity.hpp"
 
 #include <fmt/format.h>
 
@@ -22,11 +22,6 @@ void destroy(const ValueType& type, void* value) {
   if (type.destroy != nullptr) type.destroy(value);
 }
 
-Error missing_child(std::string_view why) {
-  const std::string message = fmt::format("it is one child of a record, and cannot be told from its siblings: {}", why);
-  return {Category::poison, "missing_child", message, message};
-}
-
 /// Sets `is_inside_steps` for a while. A step may itself run a pipeline.
 class InsideSteps {
  public:
@@ -41,23 +36,31 @@ class InsideSteps {
 
 }  // namespace
 
-Runner::Runner(const Chain& chain, Clock& clock) : chain_(chain), clock_(clock), blame_(chain) {}
+Runner::Runner(const Chain& chain, Clock& clock, Crew* crew)
+    : chain_(chain),
+      clock_(clock),
+      crew_(crew),
+      blame_(chain, clock, crew != nullptr ? &crew->circuits : nullptr),
+      outgoing_(chain.outputs.size()) {}
 Runner::~Runner() { destroy_items(); }
 
 void Runner::open() {
-  for (const Step& step : chain_.steps) {
-    std::unique_ptr<StepWorker> worker = step.make_worker();
-    worker->setup();
+  for (std::size_t stage = 0; stage < chain_.stage_count(); ++stage) {
+    const auto& make_worker = chain_.stage(stage).make_worker;
+    const bool runs = stage < chain_.steps.size() || (make_worker && crew_ != nullptr);
+    std::unique_ptr<StepWorker> worker = runs ? make_worker() : nullptr;
+    if (worker) worker->setup();
     workers_.push_back(std::move(worker));
   }
 }
 
 void Runner::close() {
+  watched_call_ = 0;
   destroy_items();
   std::exception_ptr first_error;
   for (; !workers_.empty(); workers_.pop_back()) {
     try {
-      workers_.back()->teardown();
+      if (workers_.back()) workers_.back()->teardown();
     } catch (...) {
       if (!first_error) first_error = std::current_exception();
     }
@@ -65,12 +68,13 @@ void Runner::close() {
   if (first_error) std::rethrow_exception(first_error);
 }
 
-void Runner::run(const Chunk& chunk, Outcome& outcome) {
+void Runner::run(const Chunk& chunk, Outcome& outcome, const Errand& errand) {
   chunk_ = &chunk;
+  errand_ = &errand;
   outcome_ = &outcome;
   records_ = chunk.records().data();
   filtered_ = 0;
-  blame_.reset();
+  first_failed_child_.clear();
   outcome.ledger = {};
   outcome.failures.clear();
   outcome.children.resize(1);
@@ -85,10 +89,19 @@ void Runner::run(const Chunk& chunk, Outcome& outcome) {
   const std::size_t total = chunk.records().size();
   if (total == 0) return;
   const InsideSteps inside;
-  const std::size_t per_batch = std::clamp(batch_bytes * total / (chunk.bytes() + 1), 1UZ, batch_records);
-  for (const auto& worker : workers_) worker->start_bundle();
-  for (std::size_t first = 0; first < total; first += per_batch) run_batch(first, std::min(per_batch, total - first));
-  for (const auto& worker : workers_) worker->finish_bundle();
+  // A step that waits does best with all that there is.
+  const std::size_t per_batch =
+      chain_.concurrency() > 1 ? total : std::clamp(batch_bytes * total / (chunk.bytes() + 1), 1UZ, batch_records);
+  for (const auto& worker : workers_) {
+    if (worker) worker->start_bundle();
+  }
+  for (std::size_t first = 0, end = 0; first < total; first = end) {
+    end = batch_end(first, per_batch);
+    run_batch(first, end - first);
+  }
+  for (const auto& worker : workers_) {
+    if (worker) worker->finish_bundle();
+  }
 
   outcome.ledger.filtered += filtered_;
   if (!outcome.ledger.balances()) fatal("internal", "a step gave one record two verdicts; this is a bug in that step");
@@ -96,8 +109,9 @@ void Runner::run(const Chunk& chunk, Outcome& outcome) {
 
 void Runner::run_batch(std::size_t first, std::size_t count) {
   now_ = clock_.now();
+  blame_.begin(now_);
   counters_ = outcome_->counters.data();
-  step_ = 0;
+  stage_ = 0;
   input_ = output_ = &record_type;
   destroy_ = nullptr;
   const auto failures_before = std::ssize(outcome_->failures);
@@ -112,11 +126,12 @@ void Runner::run_batch(std::size_t first, std::size_t count) {
   }
   items_.resize(sound);
 
-  for (; step_ < workers_.size(); ++step_) {
-    run_step();
+  for (std::size_t stage = 0; stage < chain_.steps.size(); ++stage) {
+    run_stage(stage);
     counters_ += step().counters.size();
   }
   write_survivors();
+  send_outgoing();
   arena_.reset();
 
   // Dead letters are numbered in source order, wherever the batches happened to be cut.
@@ -126,45 +141,56 @@ void Runner::run_batch(std::size_t first, std::size_t count) {
   }
 }
 
-bool Runner::admit(Item& item, const RecordExtras& extras) {
-  if (extras.earlier) {
-    --outcome_->ledger.read;
-    --outcome_->ledger.pending;
-    for (const PathPart& part : parts_of(extras.earlier->rare().path)) {
-      const auto splitter = std::ranges::find(chain_.steps, part.step, &Step::name);
-      if (splitter != chain_.steps.end() && splitter->splits) continue;
-      reject(item, missing_child(fmt::format("the step `{}` no longer splits it", part.step)));
-      break;
+void Runner::run_stage(std::size_t stage) {
+  stage_ = stage;
+  if (step().output != nullptr) output_ = step().output;
+  passed_ = 0;
+  passed_mark_ = stage % 2 == 0 ? Verdict::passed_even : Verdict::passed_odd;
+  reported_successes_ = filtered_ + splits_;
+  screen_items();
+
+  Item* const end = items_.data() + items_.size();
+  // Siblings share their record's key, so with `order` they enter one at a time.
+  const bool parts_siblings = chain_.order && step().reaches_outside && outcome_->children.size() > 1;
+  for (Item* first = items_.data(); first != end;) {
+    if (parts_siblings && waits_for_sibling(*first)) {
+      defer(*first++, {});
+      continue;
     }
-  } else if (extras.defect) {
-    fail(item, Error(*extras.defect));
+    Item* next = parts_siblings ? first + 1 : end;
+    while (next != end && next->record != (next - 1)->record) ++next;
+    call_worker(std::exchange(first, next), next);
   }
-  return item.verdict == Verdict::none;
+  gather_survivors();
+  input_ = output_;
+  destroy_ = input_->destroy;
 }
 
-void Runner::run_step() {
-  if (step().output != nullptr) output_ = step().output;
-  cursor_ = items_.data();
-  end_ = cursor_ + items_.size();
-  passed_ = 0;
-  passed_mark_ = step_ % 2 == 0 ? Verdict::passed_even : Verdict::passed_odd;
+void Runner::call_worker(Item* first, Item* end) {
+  StepWorker& worker = *workers_[stage_];
+  begin_calls(first, end);
   while (cursor_ != end_) {
     try {
-      workers_[step_]->process(*this);
+      worker.process(*this);
       break;
     } catch (const FatalInStep&) {
       throw;
     } catch (...) {
       if (cursor_ == end_ || has_verdict(*cursor_)) throw;
-      reject(*cursor_, classify_current_exception());
+      settle_error(*cursor_, classify_current_exception());
       ++cursor_;
     }
   }
-  while (workers_[step_]->poll(*this)) {
-  }
-  gather_survivors();
-  input_ = output_;
-  destroy_ = input_->destroy;
+  watched_call_.store(0, std::memory_order_relaxed);
+  while (worker.poll(*this)) report_successes();
+  report_successes();
+}
+
+void Runner::begin_calls(Item* first, Item* end) {
+  cursor_ = first;
+  end_ = end;
+  watched_call_.store(++calls_, std::memory_order_relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
 bool Runner::has_verdict(const Item& item) const {
@@ -195,8 +221,10 @@ void Runner::gather_survivors() {
 }
 
 void Runner::write_survivors() {
+  stage_ = chain_.steps.size();
   Outcome::Output& to = outcome_->outputs.front();
-  if (to.rows->add_all(items_, *input_)) {
+  if (!workers_[stage_]) screen_items();
+  if (!workers_[stage_] && to.rows->add_all(items_, *input_)) {
     const std::size_t before = to.origins.size();
     to.origins.resize(before + items_.size());
     std::ranges::transform(items_, to.origins.data() + before,
@@ -204,18 +232,42 @@ void Runner::write_survivors() {
     outcome_->ledger.written += std::ssize(items_);
     if (destroy_ != nullptr) std::ranges::for_each(items_, [&](const Item& item) { release(item); });
   } else {
-    for (Item& item : items_) deliver(item, *input_, 0);
+    begin_calls(items_.data(), items_.data() + items_.size());
+    for_each([&](Item& item) { deliver(item, *input_, 0); });
+    watched_call_.store(0, std::memory_order_relaxed);
   }
   items_.clear();
 }
 
+void Runner::send_outgoing() {
+  for (std::size_t output = 0; output < outgoing_.size(); ++output) {
+    if (outgoing_[output].items.empty()) continue;
+    items_.swap(outgoing_[output].items);
+    input_ = output_ = outgoing_[output].type;
+    destroy_ = input_->destroy;
+    run_stage(chain_.steps.size() + output);
+    outcome_->ledger.written += std::ssize(items_);
+    for (const Item& item : items_) release(item);
+    items_.clear();
+  }
+}
+
 inline void Runner::deliver(Item& item, const ValueType& type, std::size_t output) {
+  const std::size_t stage = chain_.steps.size() + output;
+  if (workers_[stage]) [[unlikely]] {
+    outgoing_[output].type = &type;
+    outgoing_[output].items.emplace_back(item).verdict = Verdict::none;
+    item.verdict = Verdict::gone;
+    return;
+  }
   Outcome::Output& to = outcome_->outputs[output];
   if (Result<> added = add_row(*to.rows, item, type); added) [[likely]] {
     to.origins.push_back({item.record, item.child});
     ++outcome_->ledger.written;
+  } else if (is_skipped(chain_.outputs[output], added.error())) {
+    ++outcome_->ledger.filtered;
   } else {
-    blame(item, nullptr, chain_.outputs[output], type, std::move(added.error()));
+    blame(item, stage, type, std::move(added.error()));
   }
   if (item.owned) destroy(type, item.value);
   item.verdict = Verdict::gone;
@@ -229,44 +281,6 @@ inline Result<> Runner::add_row(Rows& rows, const Item& item, const ValueType& t
   }
 }
 
-Error Runner::classify_current_exception() const {
-  Error error = current_error();
-  const auto rule =
-      std::ranges::find_if(chain_.rules, [](const Chain::Rule& each) { return each.matches_current_exception(); });
-  // A fatal error, such as running out of memory, yields only to a rule for its very type.
-  if (rule != chain_.rules.end() && (error.category != Category::fatal || rule->type == error.type))
-    error.category = rule->category;
-  return error;
-}
-
-void Runner::fail(Item& item, Error&& error) {
-  const auto rule = std::ranges::find(chain_.rules, error.type, &Chain::Rule::type);
-  if (rule != chain_.rules.end()) error.category = rule->category;
-  reject(item, std::move(error));
-}
-
-void Runner::reject(Item& item, Error&& error) {
-  destroy_emitted();
-  blame(item, &step(), step().name, *input_, std::move(error));
-  release(item);
-  item.verdict = Verdict::gone;
-}
-
-void Runner::blame(const Item& item, const Step* step, std::string_view name, const ValueType& type, Error&& error) {
-  const Retry retry = step != nullptr ? step->retry.over(chain_.retry) : chain_.retry;
-  detail::Failed& failed =
-      blame_.add({name, retry, {item.record, item.child}, now_}, std::move(error), *chunk_, *outcome_);
-  if (item.consumed) {
-    failed.element = moved_text;
-    failed.element_is_exact = false;
-    return;
-  }
-  // A value that is not owned is the record as it came, which the failure has already.
-  if (!item.owned) return;
-  static const decltype(Step::describe_input) no_formatter;
-  blame_.add_element(failed, item.value, type, step != nullptr ? step->describe_input : no_formatter);
-}
-
 void Runner::consume(Item& item) {
   item.consumed = true;
   if (item.owned) return;
@@ -275,7 +289,7 @@ void Runner::consume(Item& item) {
 }
 
 std::size_t Runner::output_named(std::string_view name) const {
-  const auto found = std::ranges::find(chain_.outputs, name);
+  const auto found = std::ranges::find(chain_.outputs, name, &Step::name);
   if (found == chain_.outputs.end())
     fatal(usage_error, fmt::format("the tag `{}` is not declared; add .tag(...) to the composer", name));
   return found - chain_.outputs.begin();
@@ -302,12 +316,13 @@ void Runner::split(Item& item) {
     filter(item);
     return;
   }
+  ++splits_;
   if (!only) outcome_->ledger.split += std::ssize(emitted_) - 1;
   for (std::size_t index = 0; index < emitted_.size(); ++index) {
     Emitted& emitted = emitted_[index];
     if (only && index != *only) continue;
     Item child{emitted.value, item.record, static_cast<std::uint32_t>(outcome_->children.size()), Verdict::none, true};
-    outcome_->children.push_back({item.child, static_cast<std::uint32_t>(step_), static_cast<std::uint32_t>(index),
+    outcome_->children.push_back({item.child, static_cast<std::uint32_t>(stage_), static_cast<std::uint32_t>(index),
                                   static_cast<std::uint32_t>(emitted_.size())});
     if (emitted.output) {
       deliver(child, *emitted.type, *emitted.output);
@@ -321,30 +336,7 @@ void Runner::split(Item& item) {
   item.verdict = Verdict::gone;
 }
 
-/// A retry passed this step before. If a step with a memory, such as one that drops duplicates, turns it down now, the
-/// record would be lost in silence. A replay is different: there, today's steps decide.
-bool Runner::may_filter(Item& item) {
-  const detail::Failed* const earlier = earlier_failure_of(item);
-  if (earlier == nullptr || earlier->retry_count < 0) return true;
-  const auto steps_so_far = std::span(chain_.steps).first(step_ + 1);
-  if (std::ranges::find(steps_so_far, earlier->cause->step, &Step::name) != steps_so_far.end()) return true;
-  const std::string pattern =
-      fmt::format("this step let it through once, but dropped it on its way to a retry of `{}`", earlier->cause->step);
-  reject(item, {Category::poison, "not_repeatable", pattern + ", which had failed with: " + earlier->message, pattern});
-  return false;
-}
-
 void Runner::route(Item& item, std::size_t output) { deliver(item, *input_, output); }
-
-const detail::Failed* Runner::earlier_failure_of(const Item& item) const {
-  const RecordExtras* const extras = records_[item.record].extras;
-  return extras != nullptr ? extras->earlier.get() : nullptr;
-}
-
-int Runner::attempt_of(const Item& item) const {
-  const detail::Failed* const earlier = earlier_failure_of(item);
-  return earlier != nullptr ? earlier->retry_count + 2 : 1;
-}
 
 void Runner::destroy_emitted() {
   for (const Emitted& emitted : emitted_) {
@@ -361,6 +353,11 @@ void Runner::destroy_items() {
     destroy(item.verdict == passed_mark_ ? *output_ : *input_, item.value);
   }
   for (const auto& [parent, child] : children_) destroy(*output_, child.value);
+  for (Outgoing& outgoing : outgoing_) {
+    for (const Item& item : std::exchange(outgoing.items, {})) {
+      if (item.owned) destroy(*outgoing.type, item.value);
+    }
+  }
   items_.clear();
   children_.clear();
 }

@@ -2,6 +2,9 @@
 
 #include "engine/store.hpp"
 
+#include <array>
+#include <set>
+
 namespace bycatch {
 
 /// A store that lasts for one run.
@@ -12,16 +15,24 @@ class MemoryStore final : public Store {
 
   Snapshot load() override { return {}; }
   void commit(Epoch& epoch) override;
-  // There is no recovery, so nothing needs to be kept for it.
+  // There is no recovery and no other process, so nothing needs to be kept for them.
   void prepare(const Epoch& /*epoch*/) override {}
   std::optional<Epoch> prepared() override { return std::nullopt; }
   void abandon_prepared() override {}
-  std::optional<Time> next_due() override;
-  void take_due(Time now, Chunk& chunk) override;
+  void begin_run(Time /*latest*/, bool /*keeps_order*/) override {}
+  bool changed_outside() override { return false; }
+  void for_each_ordered(const std::function<void(std::int64_t, std::int64_t, Time)>& /*take*/) override {}
+
+  std::optional<Time> next_due(Lane lane) override;
+  void take_due(Lane lane, Time now, Chunk& chunk) override;
+  void take_ordered(std::int64_t key, Chunk& chunk) override;
+  std::vector<std::int64_t> held_keys() override { return {held_keys_.begin(), held_keys_.end()}; }
 
  private:
   std::function<void(detail::Failed&&)> keep_;
-  std::multimap<Time, detail::Failed> pending_;
+  std::array<std::multimap<Time, detail::Failed>, 3> lanes_;
+  std::map<std::tuple<std::int64_t, std::int64_t, std::string>, detail::Failed> ordered_;  ///< By key, turn and path.
+  std::set<std::int64_t> held_keys_;
 };
 
 }  // namespace bycatch

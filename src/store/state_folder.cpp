@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 
 namespace bycatch {
 
@@ -24,7 +25,10 @@ void StateFolder::lock() {
           fmt::format("{} holds a `cut` or `spool` that is not Bycatch's; give the state a folder of its own", path_));
   }
   std::unique_ptr<File> file = files_.open(path_ + "/lock", FileSystem::Mode::append_private);
-  if (!file->try_lock()) {
+  // A worker whose supervisor was killed holds the lock for a moment longer.
+  for (int tries = 1; !file->try_lock(); ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    if (tries < 50) continue;
     fatal("already_running", fmt::format("this pipeline is already running: {} is locked by {}", path_,
                                          printable(file->read_string(0, 200))));
   }
@@ -55,7 +59,7 @@ bool StateFolder::has_spooled_input() const {
 
 void StateFolder::clear() const {
   // By name, since the user may keep other things here. Spools go first: without their checkpoints they are unreadable.
-  for (const char* name : {"spool", "cut", "state.db", "state.db-wal", "state.db-shm", "state.db-journal"}) {
+  for (const char* name : {"spool", "cut", "marks", "state.db", "state.db-wal", "state.db-shm", "state.db-journal"}) {
     files_.remove(fmt::format("{}/{}", path_, name));
   }
   files_.sync_directory(path_);

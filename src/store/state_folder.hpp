@@ -11,6 +11,7 @@ class StateFolder {
   StateFolder(FileSystem& files, std::string path);
 
   const std::string& path() const { return path_; }
+  std::string store_path() const { return path_ + "/state.db"; }
   bool has_store() const;
 
   /// Creates the folder, and makes this the only writer for as long as this object lives.
@@ -28,8 +29,6 @@ class StateFolder {
   void clear() const;
 
  private:
-  std::string store_path() const { return path_ + "/state.db"; }
-
   FileSystem& files_;
   std::string path_;
   std::unique_ptr<File> lock_;

@@ -101,7 +101,11 @@ std::string trace_of_current_exception() {
   return {};
 }
 
-[[maybe_unused]] const bool is_installed = (current_throw_site = trace_of_current_exception) != nullptr;
+[[maybe_unused]] const bool is_installed = [] {
+  current_throw_site = trace_of_current_exception;
+  describe_stack = symbolize;
+  return true;
+}();
 
 }  // namespace
 

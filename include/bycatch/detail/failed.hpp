@@ -22,13 +22,17 @@ struct Failed {
   struct Rare {
     std::shared_ptr<const Envelope> envelope{};
     std::shared_ptr<const Blob> blob{};  ///< In place of `raw`.
-    /// Which child of the record failed: a line `INDEX COUNT:STEP` for each step that split it.
+    /// Which child of the record failed: a line `INDEX COUNT:STEP` for each step that split it. Siblings' paths sort in
+    /// order.
     std::string path{};
     std::optional<std::string> origin_text{};    ///< Where it differs from `raw`.
     std::optional<std::string> element_bytes{};  ///< Where they differ from `element`.
     std::optional<Time> due_at{};
     std::int64_t pending_id = 0;  ///< Of one that was read from the store.
     std::int64_t letter_id = 0;   ///< The dead letter that is being replayed.
+    /// With `order`: a hash of the record's key, and never 0. A dead letter has it only if it holds that key.
+    std::int64_t order_key = 0;
+    std::int64_t turn = 0;  ///< Its place among the pending records of that key.
   };
 
   std::shared_ptr<const Cause> cause;
@@ -37,7 +41,7 @@ struct Failed {
   std::string raw;
   std::optional<std::string> element;  ///< What the step received, as text, where that differs from the origin.
   std::int64_t position = 0;
-  int retry_count = 0;
+  int retry_count = 0;  ///< -1 for a pending record that has spent no attempt.
   // False where a value has no bytes, and its text stands in for them.
   bool raw_is_exact = true;
   bool element_is_exact = true;

@@ -63,6 +63,7 @@ struct Plan {
   Plan with_step(std::string_view name, const UserStep& step, const StepOptions& options) const;
   Plan with_yaml_steps(const std::string& yaml, const Plugins* plugins) const;
   Plan with_formatter(Describe formatter) const;
+  Plan with_order(const Describe& key, bool hold_after_dead) const;
   Plan with_tag(TaggedOutput tag) const;
   Plan with_rule(ErrorRule rule) const;
   Plan with_handler(ErrorHandler& handler) const;

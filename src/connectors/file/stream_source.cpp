@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <iomanip>
 #include <sstream>
+#include <utility>
 
 namespace bycatch::file {
 namespace {
@@ -22,6 +23,21 @@ Offset offset_of(const std::string& checkpoint) {
   if (!(in >> offset.bytes >> offset.line_ends)) fatal("damaged_state", "a spool's checkpoint is damaged");
   in >> std::quoted(offset.state);
   return offset;
+}
+
+Offset offset_in(const Checkpoints& checkpoints, const Stream& stream) {
+  const auto saved = checkpoints.find(stream.partition);
+  return saved != checkpoints.end() ? offset_of(saved->second) : Offset();
+}
+
+std::string partition_of(std::int64_t number) { return fmt::format("{}{}", partition_prefix, number); }
+
+formats::ByteInput stored_input(std::shared_ptr<File> spool, const Offset& start) {
+  return [spool = std::move(spool), at = start.bytes](char* into, std::size_t bytes) mutable {
+    const std::size_t count = spool->read_at(at, into, bytes);
+    at += count;
+    return count;
+  };
 }
 
 }  // namespace
@@ -49,29 +65,60 @@ void StreamSource::open(const Context& context, const Checkpoints& checkpoints) 
     }
   }
 
-  const std::shared_ptr<File> input = context.files->open(path_.resolved, FileSystem::Mode::read);
+  if (context.follows_crash && (path_.given != "-" || context.files->info(packed_flag()))) {
+    fatal("cannot_continue",
+          "a record crashed the process, and only plain text on standard input can be read on after that; "
+          "the next run finishes what was taken so far");
+  }
+  if (context.follows_crash && !spools_.empty() && spools_.back().stream.partition == partition_of(last)) {
+    // The same input goes on, perhaps in the middle of a line.
+    Spool& spool = spools_.back();
+    new_spool_ = spool.file;
+    const Offset offset = offset_in(checkpoints, spool.stream);
+    const auto take = [stored = stored_input(spool.file, offset), pipe = open_pipe(), is_caught_up = false](
+                          char* into, std::size_t bytes) mutable {
+      const std::optional<std::size_t> count = is_caught_up ? 0 : stored(into, bytes);
+      is_caught_up = count == 0;
+      return is_caught_up ? pipe(into, bytes) : count;
+    };
+    spool.reader = std::make_unique<RecordReader>(take, format_, name(), spool.stream, context, offset);
+    return;
+  }
   Spool& spool = add_spool(last + 1);
   new_spool_ = spool.file;
-  if (new_spool_) context.files->sync_directory(directory);
-  const auto take = [input](char* into, std::size_t bytes) -> std::optional<std::size_t> {
+  if (new_spool_) {
+    if (context.files->info(packed_flag())) context.files->remove(packed_flag());
+    context.files->sync_directory(directory);
+  }
+  spool.reader = std::make_unique<RecordReader>(open_pipe(), format_, name(), spool.stream, context);
+}
+
+formats::ByteInput StreamSource::open_pipe() const {
+  const std::shared_ptr<File> input = context_->files->open(path_.resolved, FileSystem::Mode::read);
+  const auto taken = std::make_shared<std::size_t>();
+  const auto take = [input, taken](char* into, std::size_t bytes) -> std::optional<std::size_t> {
     if (!input->wait_readable(std::chrono::milliseconds(20))) return std::nullopt;
-    return input->read(into, bytes);
-  };
-  // The spool holds plain text, so that a later run can begin in the middle of it.
-  const std::string name = path_.given == "-" ? "standard input" : path_.resolved;
-  const auto keep = [text = formats::unpack(take, format_.encoding, name), copy = new_spool_](char* into,
-                                                                                              std::size_t bytes) {
-    const std::optional<std::size_t> count = text(into, bytes);
-    // A line end marks the true end of the input, so that a later run does not take the last line for a cut one.
-    if (copy && count) copy->write(*count > 0 ? std::string_view(into, *count) : "\n");
+    const std::size_t count = input->read(into, bytes);
+    *taken += count;
     return count;
   };
-  spool.reader = std::make_unique<RecordReader>(keep, format_, name, spool.stream, context);
+  // The spool holds plain text, so that a later run can begin in the middle of it.
+  return [this, text = formats::unpack(take, format_.encoding, name()), taken, kept = 0UZ, is_flagged = false](
+             char* into, std::size_t bytes) mutable {
+    const std::optional<std::size_t> count = text(into, bytes);
+    if (!new_spool_ || !count) return count;
+    // A line end marks the true end of the input, so that a later run does not take the last line for a cut one.
+    new_spool_->write(*count > 0 ? std::string_view(into, *count) : "\n");
+    kept += *count;
+    if (kept != *taken && !std::exchange(is_flagged, true))
+      context_->files->open(packed_flag(), FileSystem::Mode::append_private);
+    return count;
+  };
 }
 
 StreamSource::Spool& StreamSource::add_spool(std::int64_t number) {
   Spool& spool = spools_.emplace_back();
-  spool.stream = {fmt::format("{}{}", partition_prefix, number), path_.given == "-" ? "stdin" : path_.given};
+  spool.stream = {partition_of(number), path_.given == "-" ? "stdin" : path_.given};
   if (!context_->state_dir.empty()) {
     spool.path = fmt::format("{}/spool/{:010}", context_->state_dir, number);
     spool.file = context_->files->open(spool.path, FileSystem::Mode::append_private);
@@ -81,16 +128,10 @@ StreamSource::Spool& StreamSource::add_spool(std::int64_t number) {
 
 void StreamSource::resume_spool(std::int64_t number, const Checkpoints& checkpoints) {
   Spool& spool = add_spool(number);
-  const auto saved = checkpoints.find(spool.stream.partition);
-  const Offset offset = saved != checkpoints.end() ? offset_of(saved->second) : Offset();
+  const Offset offset = offset_in(checkpoints, spool.stream);
   spool.file->sync();
-  const auto take = [file = spool.file, at = offset.bytes](char* into, std::size_t bytes) mutable {
-    const std::size_t count = file->read_at(at, into, bytes);
-    at += count;
-    return count;
-  };
-  spool.reader =
-      std::make_unique<RecordReader>(take, format_, "the input of an earlier run", spool.stream, *context_, offset);
+  spool.reader = std::make_unique<RecordReader>(stored_input(spool.file, offset), format_,
+                                                "the input of an earlier run", spool.stream, *context_, offset);
   spool.reader->allow_unfinished();
 }
 

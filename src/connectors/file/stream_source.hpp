@@ -20,6 +20,7 @@ class StreamSource final : public Source {
   void sync() override;
   void acknowledge(const Checkpoints& checkpoints) override;
   bool is_endless() const override { return true; }
+  bool is_one_shot() const override { return true; }
 
  private:
   struct Spool {
@@ -31,6 +32,11 @@ class StreamSource final : public Source {
 
   Spool& add_spool(std::int64_t number);
   void resume_spool(std::int64_t number, const Checkpoints& checkpoints);
+  /// Reads the pipe, and adds what it takes to `new_spool_`.
+  formats::ByteInput open_pipe() const;
+  std::string name() const { return path_.given == "-" ? "standard input" : path_.resolved; }
+  /// Exists if the pipe's bytes are not the spool's.
+  std::string packed_flag() const { return context_->state_dir + "/spool/packed"; }
 
   Path path_;
   formats::Format format_;

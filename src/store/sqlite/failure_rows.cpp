@@ -44,7 +44,8 @@ std::optional<T> only_if(bool condition, T value) {
 void FailureWriter::add_letter(const detail::Failed& failed) {
   ++opened_[cause_id(*failed.cause)];
   const detail::Failed::Rare& rare = failed.rare();
-  if (rare.blob || rare.envelope || !rare.path.empty() || failed.element || !is_text(failed.raw)) {
+  if (rare.blob || rare.envelope || rare.order_key != 0 || !rare.path.empty() || failed.element ||
+      !is_text(failed.raw)) {
     insert_plain_letters();
     insert("dead_letters", failed, std::nullopt, 0);
     return;
@@ -91,8 +92,8 @@ void FailureWriter::insert(std::string_view table, const detail::Failed& failed,
 
   Query query = database_.query(fmt::format(
       "INSERT INTO {} (cause_id, stream_id, position, message, retry_count, first_seen_at, failed_at, raw_message, "
-      "raw_base64, blob_id, element, path, headers, key{}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?{})",
-      table, is_letter ? "" : ", due_at, letter_id", is_letter ? "" : ",?,?"));
+      "raw_base64, blob_id, element, path, headers, key, order_key{}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?{})",
+      table, is_letter ? "" : ", due_at, letter_id, turn, lane", is_letter ? "" : ",?,?,?,?"));
   bind_common(query, failed);
   query.bind(
       only_if<std::string_view>(!rare.blob && raw_is_text, failed.raw), only_if<std::string_view>(!raw_is_text, base64),
@@ -103,7 +104,11 @@ void FailureWriter::insert(std::string_view table, const detail::Failed& failed,
   } else {
     query.bind(envelope.key);
   }
-  if (!is_letter) query.bind(due_at, only_if(letter_id != 0, letter_id));
+  query.bind(only_if(rare.order_key != 0, rare.order_key));
+  if (!is_letter) {
+    query.bind(due_at, only_if(letter_id != 0, letter_id), rare.turn,
+               std::int64_t{std::to_underlying(lane_of(failed))});
+  }
   query.run();
 }
 
@@ -214,6 +219,17 @@ detail::Failed FailureReader::read(const Query& row) {
     failed.edit_rare().envelope = std::make_shared<Envelope>(
         Envelope{row.optional_text(12), row.is_null(13) ? std::vector<Header>() : decode_headers(row.view(13))});
   }
+  if (!row.is_null(14)) failed.edit_rare().order_key = row.integer(14);
+  return failed;
+}
+
+detail::Failed FailureReader::read_waiting(const Query& row) {
+  detail::Failed failed = read(row);
+  detail::Failed::Rare& rare = failed.edit_rare();
+  if (!row.is_null(column_count)) rare.due_at = row.time(column_count);
+  rare.letter_id = row.integer(column_count + 1);
+  rare.turn = row.integer(column_count + 2);
+  rare.pending_id = row.integer(column_count + 3);
   return failed;
 }
 

@@ -48,11 +48,14 @@ class FailureReader {
  public:
   static constexpr std::string_view columns =
       "cause_id, stream_id, position, message, raw_message, retry_count, first_seen_at, failed_at, raw_base64, "
-      "blob_id, element, path, key, headers";
-  static constexpr int column_count = 14;
+      "blob_id, element, path, key, headers, order_key";
+  static constexpr std::string_view waiting_columns = "due_at, letter_id, turn, id";
+  static constexpr int column_count = 15;
 
   explicit FailureReader(Database& database) : database_(database) {}
   detail::Failed read(const Query& row);
+  /// Of a row that goes on with `waiting_columns`.
+  detail::Failed read_waiting(const Query& row);
   const std::shared_ptr<const detail::Cause>& cause(std::int64_t id);
 
  private:

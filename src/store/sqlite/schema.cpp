@@ -13,6 +13,9 @@ constexpr std::int64_t application_id = 0x42594354;  // BYCT
 constexpr const char* tables = R"(
 CREATE TABLE pipeline (store_id TEXT NOT NULL, name TEXT NOT NULL, epoch INTEGER NOT NULL, state TEXT NOT NULL,
   this_run TEXT NOT NULL, prepared TEXT);
+CREATE TABLE notices (name TEXT PRIMARY KEY, text TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, argument BLOB, refusal TEXT,
+  is_answered INTEGER NOT NULL DEFAULT 0);
 CREATE TABLE partitions (name TEXT PRIMARY KEY, checkpoint BLOB,
   read INTEGER, split INTEGER, written INTEGER, filtered INTEGER, pending INTEGER, dead INTEGER, discarded INTEGER,
   CHECK (read + split = written + filtered + pending + dead + discarded)) WITHOUT ROWID;
@@ -25,9 +28,14 @@ CREATE TABLE blobs (id INTEGER PRIMARY KEY AUTOINCREMENT, size INTEGER, is_text 
 CREATE TABLE blob_parts (id INTEGER PRIMARY KEY, blob_id INTEGER NOT NULL, text TEXT NOT NULL);
 CREATE INDEX blob_parts_by_blob ON blob_parts (blob_id);
 CREATE TABLE dead_letters (id INTEGER PRIMARY KEY, {failure}, resolved_at INTEGER, resolution TEXT);
-CREATE TABLE pending (id INTEGER PRIMARY KEY AUTOINCREMENT, {failure}, due_at INTEGER, letter_id INTEGER);
-CREATE INDEX pending_by_due ON pending (due_at);
-CREATE TABLE prepared_failures (id INTEGER PRIMARY KEY, {failure}, due_at INTEGER, letter_id INTEGER);
+CREATE INDEX letters_that_hold ON dead_letters (order_key) WHERE order_key IS NOT NULL AND resolved_at IS NULL;
+CREATE TABLE pending (id INTEGER PRIMARY KEY AUTOINCREMENT, {failure}, due_at INTEGER, letter_id INTEGER,
+  turn INTEGER, lane INTEGER NOT NULL);
+CREATE INDEX pending_by_due ON pending (lane, due_at);
+CREATE INDEX pending_replays ON pending (id) WHERE lane = 2;
+CREATE INDEX pending_by_key ON pending (order_key, turn, path) WHERE lane = 3;
+CREATE TABLE prepared_failures (id INTEGER PRIMARY KEY, {failure}, due_at INTEGER, letter_id INTEGER,
+  turn INTEGER, lane INTEGER);
 
 CREATE VIEW dead_letter_queue AS SELECT
   l.id, (SELECT name FROM pipeline) AS pipeline_name, c.step, c.fingerprint AS "group", c.category, c.reason,
@@ -41,7 +49,7 @@ LEFT JOIN blobs b ON b.id = l.blob_id;
 
 constexpr const char* failure_columns = R"(cause_id INTEGER, stream_id INTEGER, position INTEGER, message TEXT,
   raw_message TEXT, retry_count INTEGER, first_seen_at INTEGER, failed_at INTEGER, raw_base64 TEXT, blob_id INTEGER,
-  element TEXT, path TEXT, key, headers TEXT)";
+  element TEXT, path TEXT, key, headers TEXT, order_key INTEGER)";
 
 std::string as_utc_text(std::string_view column) {
   // A null time stays null, since it makes the first part null.

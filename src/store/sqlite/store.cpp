@@ -13,16 +13,6 @@ namespace {
 
 constexpr int after_failure = FailureReader::column_count;
 
-/// Of a row that goes on with `due_at, letter_id, id`.
-detail::Failed read_waiting(FailureReader& reader, const Query& row) {
-  detail::Failed failed = reader.read(row);
-  detail::Failed::Rare& rare = failed.edit_rare();
-  if (!row.is_null(after_failure)) rare.due_at = row.time(after_failure);
-  rare.letter_id = row.integer(after_failure + 1);
-  rare.pending_id = row.integer(after_failure + 2);
-  return failed;
-}
-
 /// For `dead_letters`. It takes the parameters of `bind_filter`.
 std::string condition_of(const Selection& filter) {
   return fmt::format(
@@ -75,8 +65,10 @@ Snapshot SqliteStore::load() {
   Snapshot snapshot;
   database_.transaction("BEGIN", [&] {
     snapshot.ledger = total_ledger();
-    for (Query row = database_.query("SELECT store_id, epoch FROM pipeline"); row.next();)
+    for (Query row = database_.query("SELECT store_id, epoch, this_run FROM pipeline"); row.next();) {
       snapshot.epoch = {row.text(0), row.integer(1)};
+      snapshot.this_run = decode_ledger(row.view(2));
+    }
     for (Query row = database_.query("SELECT name, checkpoint FROM partitions WHERE checkpoint IS NOT NULL");
          row.next();) {
       snapshot.checkpoints[row.text(0)] = row.view(1);
@@ -139,8 +131,7 @@ void SqliteStore::store_failures(const Epoch& epoch, FailureWriter& writer) {
       const std::int64_t letter = failed.rare().letter_id;
       const bool keeps_letter = letter != 0 && replayed.erase(letter) != 0;
       if (const auto due_at = failed.rare().due_at) {
-        // Never before what was taken already, where this run would not look again.
-        writer.add_waiting("pending", failed, std::max(*due_at, taken_.first), keeps_letter ? letter : 0);
+        writer.add_waiting("pending", failed, takeable(lane_of(failed), *due_at), keeps_letter ? letter : 0);
       } else if (keeps_letter) {
         writer.update_letter(letter, failed);
       } else {
@@ -170,10 +161,10 @@ std::optional<Epoch> SqliteStore::prepared() {
   Epoch epoch = decode_epoch(stored.view(0));
   epoch.failures.emplace_back();
   FailureReader reader(database_);
-  for (Query row = database_.query(
-           fmt::format("SELECT {}, due_at, letter_id, id FROM prepared_failures ORDER BY id", FailureReader::columns));
+  for (Query row = database_.query(fmt::format("SELECT {}, {} FROM prepared_failures ORDER BY id",
+                                               FailureReader::columns, FailureReader::waiting_columns));
        row.next();) {
-    epoch.failures[0].push_back(read_waiting(reader, row));
+    epoch.failures[0].push_back(reader.read_waiting(row));
   }
   return epoch;
 }
@@ -189,29 +180,6 @@ void SqliteStore::clear_prepared(FailureWriter& writer) {
   if (database_.integer("SELECT prepared IS NOT NULL FROM pipeline") != 1) return;
   writer.remove_waiting("prepared_failures", 0, INT64_MAX);
   database_.query("UPDATE pipeline SET prepared = NULL").run();
-}
-
-// SQLite seeks on the first column alone of `(due_at, id) > (?, ?)`, so a replay, whose records are all due at once,
-// would scan all that it had taken. Two ranges avoid that.
-std::optional<Time> SqliteStore::next_due() {
-  const auto due = database_.integer(
-      "SELECT coalesce((SELECT due_at FROM pending WHERE due_at = ?1 AND id > ?2 LIMIT 1), "
-      "(SELECT min(due_at) FROM pending WHERE due_at > ?1))",
-      taken_.first, taken_.second);
-  return due ? std::optional(Time(Duration(*due))) : std::nullopt;
-}
-
-void SqliteStore::take_due(Time now, Chunk& chunk) {
-  FailureReader reader(database_);
-  for (const char* range : {"due_at = ?1 AND id > ?2", "due_at > ?1"}) {
-    Query row = database_.query(
-        fmt::format("SELECT {}, due_at, letter_id, id FROM pending WHERE {} AND due_at <= ?3 ORDER BY due_at, id",
-                    FailureReader::columns, range));
-    for (row.bind(taken_.first, taken_.second, now); row.next();) {
-      if (!add_pending(chunk, read_waiting(reader, row))) return;
-      taken_ = {row.time(after_failure), row.integer(after_failure + 2)};
-    }
-  }
 }
 
 Status SqliteStore::status(std::int64_t max_groups) {
@@ -247,17 +215,17 @@ std::int64_t SqliteStore::requeue(const Selection& filter, std::size_t max_bytes
   std::int64_t moved = 0;
   database_.write([&] {
     const std::int64_t last_id = database_.integer("SELECT max(id) FROM pending").value_or(0);
-    Query insert =
-        database_.query(fmt::format("INSERT INTO pending ({0}, due_at, letter_id) SELECT {0}, ?7, id FROM dead_letters "
-                                    "WHERE {1} AND resolved_at IS NULL "
-                                    "AND id NOT IN (SELECT letter_id FROM pending WHERE letter_id IS NOT NULL) "
-                                    "AND coalesce(length(CAST(raw_message AS BLOB)), length(rtrim(raw_base64, '=')) * "
-                                    "3 / 4, (SELECT size FROM blobs b WHERE b.id = blob_id)) <= ?8 "
-                                    "ORDER BY id LIMIT ?6",
-                                    FailureReader::columns, condition_of(filter)));
+    Query insert = database_.query(
+        fmt::format("INSERT INTO pending ({0}, due_at, letter_id, lane) SELECT {0}, ?7, id, 2 FROM dead_letters "
+                    "WHERE {1} AND resolved_at IS NULL "
+                    "AND id NOT IN (SELECT letter_id FROM pending WHERE letter_id IS NOT NULL) "
+                    "AND coalesce(length(CAST(raw_message AS BLOB)), length(rtrim(raw_base64, '=')) * "
+                    "3 / 4, (SELECT size FROM blobs b WHERE b.id = blob_id)) <= ?8 "
+                    "ORDER BY id LIMIT ?6",
+                    FailureReader::columns, condition_of(filter)));
     bind_filter(insert, filter).bind(clock_->now(), static_cast<std::int64_t>(max_bytes)).run();
     // A replay gets all its attempts anew.
-    database_.query("UPDATE pending SET retry_count = -1 WHERE id > ?").bind(last_id).run();
+    database_.query("UPDATE pending SET retry_count = -1, order_key = NULL WHERE id > ?").bind(last_id).run();
     database_
         .query(
             "UPDATE blobs SET users = users + n FROM (SELECT blob_id, count(*) AS n FROM pending WHERE id > ? GROUP BY "

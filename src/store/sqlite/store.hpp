@@ -5,6 +5,9 @@
 #include "store/letter.hpp"
 #include "store/sqlite/database.hpp"
 
+#include <array>
+#include <utility>
+
 namespace bycatch::sqlite {
 
 class FailureWriter;
@@ -31,8 +34,14 @@ class SqliteStore final : public Store {
   void prepare(const Epoch& epoch) override;
   std::optional<Epoch> prepared() override;
   void abandon_prepared() override;
-  std::optional<Time> next_due() override;
-  void take_due(Time now, Chunk& chunk) override;
+  // In pending.cpp.
+  void begin_run(Time latest, bool keeps_order) override;
+  bool changed_outside() override;
+  std::optional<Time> next_due(Lane lane) override;
+  void take_due(Lane lane, Time now, Chunk& chunk) override;
+  void for_each_ordered(const std::function<void(std::int64_t, std::int64_t, Time)>& take) override;
+  void take_ordered(std::int64_t key, Chunk& chunk) override;
+  std::vector<std::int64_t> held_keys() override;
 
   /// Throws if the store is that of another pipeline.
   void check_owner(std::string_view name);
@@ -50,11 +59,14 @@ class SqliteStore final : public Store {
   void add_to_ledger(const std::string& partition, const Ledger& gain);
   void store_failures(const Epoch& epoch, FailureWriter& writer);
   void clear_prepared(FailureWriter& writer);
+  /// Never before what was taken already, where this run would not look again.
+  Time takeable(Lane lane, Time due_at) const { return std::max(due_at, taken_[std::to_underlying(lane)].first); }
 
   Database database_;
   Clock* clock_ = nullptr;
-  /// Pending records are taken in the order of (due time, id). This is the last that this run took.
-  std::pair<Time, std::int64_t> taken_{};
+  /// By lane: the due time and the id of the last record that this run took.
+  std::array<std::pair<Time, std::int64_t>, 4> taken_{};
+  std::optional<std::int64_t> data_version_;
 };
 
 }  // namespace bycatch::sqlite

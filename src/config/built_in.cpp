@@ -1,0 +1,19 @@
+// One line for each component.
+
+#include "config/registry.hpp"
+#include "connectors/file/connector.hpp"
+#include "steps/fields/step.hpp"
+#include "steps/lookup.hpp"
+#include "steps/rule_steps.hpp"
+
+namespace bycatch::config {
+
+Registry Registry::built_in() {
+  return {.steps = {steps::fields::component(), steps::set_component(), steps::remove_component(),
+                    steps::filter_component(), steps::check_component(), steps::split_component(),
+                    steps::lookup_component()},
+          .sources = {file::source_component()},
+          .sinks = {file::sink_component()}};
+}
+
+}  // namespace bycatch::config

@@ -1,0 +1,33 @@
+#include "config/sections.hpp"
+
+#include "steps/order_key.hpp"
+
+namespace bycatch::config {
+namespace {
+
+Section order_section() {
+  using enum Option::Type;
+  return {{.name = "order",
+           .type = object,
+           .doc = "Records with the same key never overtake each other.",
+           .keys = {{"key", text, "A rule over the record as it was read.", true},
+                    {"hold_after_dead", boolean, "A dead letter holds its key's later records until it is resolved.",
+                     false, "false"}},
+           .shorthand = "key"},
+          [](const Site& site) {
+            const Setting& order = site.root["order"];
+            if (!order.is_set()) return;
+            const steps::Rule key = steps::Rule::compile(order["key"], "order.key", site.workshop);
+            Chain& chain = site.pipeline.chain;
+            chain.order = {steps::order_key(key, site.workshop.limits), order["hold_after_dead"].boolean() == true};
+            Step check = steps::order_key_check(key, site.workshop.limits);
+            check.name = unused_step_name(chain, "order");
+            chain.steps.insert(chain.steps.begin() + 1, std::move(check));
+          }};
+}
+
+}  // namespace
+
+std::vector<Section> sections(const Registry& /*registry*/) { return {order_section()}; }
+
+}  // namespace bycatch::config

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "core/error_rate.hpp"
+#include "engine/report.hpp"
+#include "runner/circuits.hpp"
+
+namespace bycatch {
+
+/// How a run stands just now.
+struct Vitals {
+  enum class Activity : std::uint8_t {
+    starting,
+    running,
+    waiting,  ///< For an outage to end.
+    pausing,  ///< It reads no more, but has not committed all that it holds.
+    paused,
+    draining,
+  };
+
+  Activity activity = Activity::starting;
+  std::string reason;  ///< For a wait or a pause. Free of records' values.
+  Report report;
+  Source::Progress source;
+  std::vector<Circuits::Outage> outages;
+  ErrorRate::Tier tier = ErrorRate::Tier::normal;
+  /// From reading to commit, of the oldest record of the last epoch.
+  Duration latency{};
+};
+std::string_view name_of(Vitals::Activity activity);
+
+/// Steers a run from outside, and shows how it stands. The engine looks at it ten times a second. Thread-safe.
+class Controls {
+ public:
+  /// Once `drain` is true, it is as if `stop(Stop::drain)` had been called. A signal handler may set it.
+  explicit Controls(const std::atomic<bool>* drain = nullptr) : drain_(drain) {}
+
+  enum class Stop : std::uint8_t {
+    none,
+    update,  ///< A drain, after which another pipeline goes on.
+    drain,   ///< Read no more; finish or store what is under way.
+    cancel,  ///< The same, but wait for no call.
+  };
+  /// A weaker stop never replaces a stronger one.
+  void stop(Stop how);
+  Stop stop_wanted() const;
+  /// Takes back `Stop::update`. False if that is not what is wanted.
+  bool begin_update();
+
+  void pause(std::string reason);
+  void resume();
+  std::optional<std::string> pause_reason() const;
+
+  void publish(Vitals vitals);
+  Vitals vitals() const;
+
+ private:
+  const std::atomic<bool>* drain_;
+  mutable std::mutex mutex_;
+  Stop stop_ = Stop::none;
+  std::optional<std::string> pause_reason_;
+  Vitals vitals_;
+};
+
+}  // namespace bycatch

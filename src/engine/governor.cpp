@@ -1,0 +1,146 @@
+#include "engine/governor.hpp"
+
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace bycatch {
+namespace {
+
+using namespace std::chrono_literals;
+using Tier = ErrorRate::Tier;
+
+/// How long a drain waits for calls that were sent.
+constexpr Duration drain_grace = 10s;
+
+std::string outage_text(const Circuits::Outage& outage) {
+  return fmt::format("`{}` {}{}: {}", outage.stage, outage.is_certain ? "is unavailable" : "fails on every new record",
+                     outage.is_over_limit ? ", for longer than retry.outage_limit" : "", outage.cause);
+}
+
+}  // namespace
+
+Governor::Governor(const Pipeline& pipeline, const Surroundings& surroundings, Crew& crew)
+    : around_(surroundings),
+      crew_(crew),
+      controls_(surroundings.controls != nullptr ? *surroundings.controls : own_controls_),
+      pauses_in_place_(surroundings.controls != nullptr && pipeline.source && pipeline.source->is_endless() &&
+                       !pipeline.source->is_one_shot()),
+      thresholds_(pipeline.thresholds) {
+  if (!pipeline.source || (pipeline.source->is_endless() && !pipeline.pause_was_asked_for)) thresholds_.pause.reset();
+  error_rate_ = ErrorRate(thresholds_);
+  if (const auto& so_far = surroundings.so_far) {
+    error_rate_.add(around_.clock.steady(), so_far->recent_records, so_far->recent_dead);
+    reported_tier_ = std::min(error_rate_.tier(), Tier::alert);
+    tier_reported_at_ = around_.clock.steady();
+  }
+}
+
+void Governor::review() {
+  const Controls::Stop wanted = controls_.stop_wanted();
+  if (wanted == Controls::Stop::cancel && stop_ == RunState::drained) stop_.reset();
+  if (wanted != Controls::Stop::none) stop(wanted == Controls::Stop::cancel ? RunState::cancelled : RunState::drained);
+  review_pause();
+  review_outages();
+
+  using enum Batch::Patience;
+  const bool gives_up = stop_ == RunState::cancelled || stop_ == RunState::failed ||
+                        (stop_ && around_.clock.steady() - stopped_at_ >= drain_grace);
+  crew_.patience = gives_up ? none : (stop_ || is_paused() ? send_no_more : usual);
+}
+
+void Governor::review_pause() {
+  const bool was_paused = is_paused();
+  pause_reason_ = controls_.pause_reason();
+  if (pause_reason_ && !was_paused) around_.context.notify("paused: " + *pause_reason_);
+  if (!was_paused || is_paused()) return;
+  around_.context.notify("resumed");
+  error_rate_ = ErrorRate(thresholds_);
+  reported_tier_ = Tier::normal;
+  crew_.circuits.restart_outages();
+}
+
+void Governor::review_outages() {
+  circuits_ = crew_.circuits.view();
+  if (circuits_.outages.empty()) {
+    if (const auto ended = std::exchange(reported_outage_, {}))
+      around_.context.notify(
+          fmt::format("going on, after waiting {} for `{}`", duration_text(ended->lasted), ended->stage));
+    return;
+  }
+  const Circuits::Outage& outage = circuits_.outages.front();
+  if (is_paused() || stop_) return;
+  if (outage.is_over_limit && !pauses_in_place_) {
+    stop(RunState::paused, Error{Category::fatal, "outage", outage_text(outage)});
+    return;
+  }
+  // One that is over before its first probe is not worth a word.
+  if (!reported_outage_ && outage.failed_probes == 0 && outage.lasted < 1s) return;
+  if (!reported_outage_ || reported_outage_->is_over_limit != outage.is_over_limit)
+    around_.context.notify(outage_text(outage) + "; waiting for it");
+  reported_outage_ = outage;
+}
+
+void Governor::note_verdicts(const Ledger& ledger) {
+  const Duration now = around_.clock.steady();
+  error_rate_.add(now, ledger.written + ledger.filtered + ledger.dead, ledger.dead);
+  const Tier tier = error_rate_.tier();
+  // A share that hovers around a threshold is reported once in a window.
+  if (tier < reported_tier_ && now - tier_reported_at_ >= thresholds_.window) reported_tier_ = tier;
+  if (tier <= reported_tier_ || stop_) return;
+  reported_tier_ = tier;
+  tier_reported_at_ = now;
+  const auto passed = [&](const char* name, std::optional<double> threshold) {
+    return fmt::format("{:.1f}% of the last {} records are dead letters, over the {} threshold of {:g}%",
+                       100 * error_rate_.share(), error_rate_.records(), name, 100 * threshold.value_or(0));
+  };
+  if (tier != Tier::pause) {
+    around_.context.notify(tier == Tier::warn ? passed("warn", thresholds_.warn) : passed("alert", thresholds_.alert));
+  } else if (pauses_in_place_) {
+    controls_.pause(passed("pause", thresholds_.pause));
+  } else {
+    stop(RunState::paused, Error{Category::fatal, "error_rate", passed("pause", thresholds_.pause)});
+  }
+}
+
+void Governor::fail(Error error) {
+  if (stop_ == RunState::failed) return;
+  stop_.reset();
+  stop(RunState::failed, std::move(error));
+  crew_.patience = Batch::Patience::none;
+}
+
+void Governor::stop(RunState state, std::optional<Error> cause) {
+  if (stop_) return;
+  stop_ = state;
+  error_ = std::move(cause);
+  stopped_at_ = around_.clock.steady();
+}
+
+void Governor::describe(Report& report) const {
+  report.state = stop_.value_or(RunState::running);
+  report.error = error_;
+  report.recent_records = error_rate_.records();
+  report.recent_dead = error_rate_.dead();
+}
+
+void Governor::describe(Vitals& vitals, bool is_settled) const {
+  using enum Vitals::Activity;
+  describe(vitals.report);
+  vitals.tier = error_rate_.tier();
+  vitals.outages = circuits_.outages;
+  vitals.activity = running;
+  if (stop_) {
+    vitals.activity = draining;
+  } else if (pause_reason_) {
+    vitals.activity = is_settled ? paused : pausing;
+    vitals.reason = *pause_reason_;
+  } else if (!circuits_.outages.empty()) {
+    vitals.activity = circuits_.outages.front().is_over_limit ? paused : waiting;
+    vitals.reason = outage_text(circuits_.outages.front());
+  }
+}
+
+}  // namespace bycatch

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "engine/engine.hpp"
+#include "runner/runner.hpp"
+
+namespace bycatch {
+
+/// Decides whether a run goes on, pauses or stops: from the controls, the error rate and the breakers. Not thread-safe.
+class Governor {
+ public:
+  Governor(const Pipeline& pipeline, const Surroundings& surroundings, Crew& crew);
+
+  /// Call it often. It also tells the steps that wait how patient to be.
+  void review();
+  void note_verdicts(const Ledger& ledger);
+  void finish() { stop(RunState::finished); }
+  void fail(Error error);
+
+  const std::optional<RunState>& stop_state() const { return stop_; }
+  bool is_paused() const { return pause_reason_.has_value(); }
+  const Circuits::View& circuits() const { return circuits_; }
+
+  /// Fills in how the run ended, or how it stands.
+  void describe(Report& report) const;
+  void describe(Vitals& vitals, bool is_settled) const;
+
+ private:
+  void stop(RunState state, std::optional<Error> cause = {});
+  void review_pause();
+  void review_outages();
+
+  const Surroundings& around_;
+  Crew& crew_;
+  Controls own_controls_;
+  Controls& controls_;
+  /// The source has more to come, and keeps it while the run waits.
+  const bool pauses_in_place_;
+  Thresholds thresholds_;
+
+  std::optional<RunState> stop_;
+  std::optional<Error> error_;
+  Duration stopped_at_{};
+  std::optional<std::string> pause_reason_;
+
+  ErrorRate error_rate_{{}};
+  ErrorRate::Tier reported_tier_ = ErrorRate::Tier::normal;
+  Duration tier_reported_at_{};
+
+  Circuits::View circuits_;
+  std::optional<Circuits::Outage> reported_outage_;
+};
+
+}  // namespace bycatch

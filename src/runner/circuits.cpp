@@ -1,0 +1,68 @@
+#include "runner/circuits.hpp"
+
+#include "runner/causes.hpp"
+
+#include <algorithm>
+
+namespace bycatch {
+
+Circuits::Circuits(const Chain& chain, Clock& clock) : chain_(chain), clock_(clock), causes_(chain.stage_count()) {
+  for (std::size_t stage = 0; stage < chain.stage_count(); ++stage) {
+    breakers_.emplace_back(chain.stage(stage).retry.over(chain.retry), chain.seed);
+  }
+}
+
+void Circuits::note_successes(std::size_t stage, std::size_t count) {
+  if (count == 0 || is_calm()) return;
+  const std::scoped_lock lock(mutex_);
+  breakers_[stage].note_successes(count, clock_.steady());
+  is_calm_ = std::ranges::all_of(breakers_, &Breaker::is_calm);
+}
+
+bool Circuits::note_failure(std::size_t stage, const Error& error, bool was_first_attempt) {
+  const std::scoped_lock lock(mutex_);
+  is_calm_ = false;
+  breakers_[stage].note_failure(error, was_first_attempt, clock_.steady());
+  if (!breakers_[stage].is_open()) return false;
+  causes_[stage] = error.pattern.empty() ? mask_values(error.message) : error.pattern;
+  return true;
+}
+
+bool Circuits::is_open(std::size_t stage) const {
+  if (is_calm()) return false;
+  const std::scoped_lock lock(mutex_);
+  return breakers_[stage].is_open();
+}
+
+bool Circuits::take_probe(std::size_t stage) {
+  const std::scoped_lock lock(mutex_);
+  return breakers_[stage].take_probe(clock_.steady());
+}
+
+Circuits::View Circuits::view() const {
+  View view;
+  if (is_calm()) return view;
+  const std::scoped_lock lock(mutex_);
+  const Duration now = clock_.steady();
+  for (std::size_t stage = 0; stage < breakers_.size(); ++stage) {
+    const Breaker& breaker = breakers_[stage];
+    view.budget = std::min(view.budget, breaker.budget(now));
+    if (!breaker.is_open()) continue;
+    view.outages.push_back({chain_.stage(stage).name, causes_[stage], breaker.state() == Breaker::State::down,
+                            breaker.is_over_limit(now), breaker.failed_probes(), now - breaker.opened_at(),
+                            breaker.next_probe() - now});
+  }
+  return view;
+}
+
+void Circuits::drop_suspicions() {
+  const std::scoped_lock lock(mutex_);
+  for (Breaker& breaker : breakers_) breaker.drop_suspicion();
+}
+
+void Circuits::restart_outages() {
+  const std::scoped_lock lock(mutex_);
+  for (Breaker& breaker : breakers_) breaker.restart_outage(clock_.steady());
+}
+
+}  // namespace bycatch

@@ -1,0 +1,46 @@
+#include "runner/identity.hpp"
+
+#include "core/hash.hpp"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+namespace bycatch {
+
+std::vector<PathPart> parts_of(std::string_view path) {
+  std::vector<PathPart> parts;
+  for (const auto part : std::views::split(path, '\n')) {
+    const std::string_view line(part.begin(), part.end());
+    if (line.empty()) continue;
+    parts.push_back({std::stoul(std::string(line)), std::stoul(std::string(line.substr(line.find(' ')))),
+                     line.substr(line.find(':') + 1)});
+  }
+  return parts;
+}
+
+std::string path_of(std::uint32_t child, const Outcome& outcome, const Chain& chain) {
+  if (child == 0) return {};
+  const Outcome::Child& link = outcome.children[child];
+  return path_of(link.parent, outcome, chain) +
+         fmt::format("{:010} {}:{}\n", link.index, link.siblings, chain.steps[link.step].name);
+}
+
+std::uint64_t record_hash(const Stream& stream, const Record& record, std::uint64_t seed) {
+  return hash_of(record.bytes, hash_of(stream.partition, hash_of({}, seed) + record.position));
+}
+
+std::uint64_t child_hash(std::uint32_t child, const Outcome& outcome) {
+  if (child == 0) return 0;
+  const Outcome::Child& link = outcome.children[child];
+  return hash_of({}, child_hash(link.parent, outcome) + link.index);
+}
+
+std::string key_for(std::string_view scope, const Stream& stream, const Record& record, std::string_view path) {
+  const auto half = [&](std::uint64_t seed) {
+    return record_hash(stream, record, hash_of(path, hash_of(scope, seed)));
+  };
+  return fmt::format("{:016x}{:016x}", half(1), half(2));
+}
+
+}  // namespace bycatch
