@@ -51,6 +51,8 @@ void write_job(Job& job, const Pipeline& pipeline, Blame& blame, Circuits& circu
 
 void OpenEpoch::add(Job& job) {
   has_work = true;
+  // The rest of a line goes on only once this is committed.
+  has_pending |= job.lane == Lane::ordered;
   oldest_job = std::min(oldest_job, job.taken_at);
   std::ranges::move(job.errand.suspects, std::back_inserter(suspects));
   const std::string& partition = job.chunk.stream()->partition;
