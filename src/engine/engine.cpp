@@ -410,6 +410,12 @@ class Engine {
     lock.lock();
     report_.add(part);
     governor_.describe(report_);
+    if (around_.on_report) {
+      // Before a suspect may run. Only this thread changes the report.
+      lock.unlock();
+      around_.on_report(report_);
+      lock.lock();
+    }
     if (sealed.has_work) latency_ = clock_.steady() - sealed.oldest_job;
     for (auto& [partition, checkpoint] : sealed.epoch.checkpoints) to_acknowledge_[partition] = std::move(checkpoint);
     ++epochs_committed_;
@@ -417,8 +423,7 @@ class Engine {
     holds_may_have_changed_ |= sealed.has_replays && sequencer_.has_value();
     if (!sealed.suspects.empty()) isolation_ = Isolation::none;
     changed_.notify_all();
-    lock.unlock();  // Only this thread changes the report, and the epoch's failures are freed without the lock.
-    if (around_.on_report) around_.on_report(report_);
+    lock.unlock();  // The epoch's failures are freed without the lock.
   }
 
   void let_writes_resume() {

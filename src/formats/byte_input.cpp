@@ -165,10 +165,9 @@ class Decompressed {
         continue;
       }
       is_decided_ = true;
+      if (!is_compressed(seen)) return seen.size();
       std::shared_ptr<Codec> codec;
-      if (seen.starts_with(gzip_magic)) codec = std::make_shared<Gzip>();
-      if (seen.starts_with(zstd_magic) || seen.starts_with(zstd_skip_magic)) codec = std::make_shared<Zstd>();
-      if (!codec) return seen.size();
+      seen.starts_with(gzip_magic) ? codec = std::make_shared<Gzip>() : codec = std::make_shared<Zstd>();
       input_ = Converted(std::move(input_), std::move(codec), name_, std::string(seen));
     }
     return input_(into, bytes);
@@ -187,6 +186,11 @@ ByteInput unpack(ByteInput stored, const std::string& encoding, const std::strin
   ByteInput plain = Decompressed(std::move(stored), name);
   if (encoding.empty()) return plain;
   return Converted(std::move(plain), std::make_shared<Iconv>(encoding), name);
+}
+
+bool is_compressed(std::string_view beginning) {
+  return beginning.starts_with(gzip_magic) || beginning.starts_with(zstd_magic) ||
+         beginning.starts_with(zstd_skip_magic);
 }
 
 bool is_encoding(const std::string& name) { return open_iconv(name) != nullptr; }

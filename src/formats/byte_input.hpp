@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace bycatch::formats {
 
@@ -14,6 +15,7 @@ using ByteInput = std::function<std::optional<std::size_t>(char* into, std::size
 /// into UTF-8. Damage is a fatal error that names `name`.
 ByteInput unpack(ByteInput stored, const std::string& encoding, const std::string& name);
 
+bool is_compressed(std::string_view beginning);
 bool is_encoding(const std::string& name);
 
 }  // namespace bycatch::formats

@@ -39,9 +39,14 @@ RecordReader::RecordReader(ByteInput input, Format format, std::string name, Str
   if (offset_.bytes > 0) use(resume_splitter(offset_.state));
 }
 
+void RecordReader::trust_earlier_blocks(std::string_view hash_at_start) {
+  trusted_bytes_ = offset_.bytes - offset_.bytes % RunningHash::block_bytes;
+  hash_.rewind_to(hash_at_start);
+}
+
 std::string RecordReader::skip_to_start() {
   bool is_inside_line = false;
-  for (std::uint64_t left = offset_.bytes; left > 0 && input_rest_ == Rest::more; left -= start_) {
+  for (std::uint64_t left = offset_.bytes - trusted_bytes_; left > 0 && input_rest_ == Rest::more; left -= start_) {
     fill();
     start_ = std::min<std::uint64_t>(left, buffer_.size());
     hash_.add(buffer_.view().substr(0, start_));

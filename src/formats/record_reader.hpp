@@ -28,6 +28,8 @@ class RecordReader {
   /// For an input that begins anew in place of continuing: passes over all before `start`, and gives its hash. It gives
   /// none if a row that was taken as whole has since grown.
   std::string skip_to_start();
+  /// Before that, for an input that begins only at the hash's last block before `start`.
+  void trust_earlier_blocks(std::string_view hash_at_start);
 
   /// For an input that was stopped, not damaged: a JSON array need not close, and a record that may be cut is a dead
   /// letter.
@@ -64,6 +66,7 @@ class RecordReader {
   std::unique_ptr<Splitter> splitter_;  ///< None until the beginning is seen.
   Rest input_rest_ = Rest::more;
   bool may_be_unfinished_ = false;
+  std::uint64_t trusted_bytes_ = 0;
 
   Buffer buffer_;
   std::size_t start_ = 0;

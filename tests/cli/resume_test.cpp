@@ -178,6 +178,17 @@ TEST_F(Resume, SignalDrains) {
   EXPECT_EQ(counts(exit), "50 48 2");
 }
 
+TEST_F(Resume, AnUntouchedFileIsNotReadAgainButAnEditIsStillSeen) {
+  write("in.jsonl", deals(20'000) + run("yes {} | head -n 50000").out + deals(20'000));
+  std::this_thread::sleep_for(2s);  // A newer file has no stamp.
+  EXPECT_EQ(run("bycatch run p.yaml").code, 3);
+  EXPECT_EQ(counts(run("bycatch run p.yaml --json --set thresholds.pause=off")), "90000 38400 51600");
+  append("in.jsonl", deals(1));
+  EXPECT_EQ(counts(run("bycatch run p.yaml --json"), "this_run."), "1 1 0");
+  EXPECT_THAT(run("printf 9 | dd of=in.jsonl bs=1 seek=6 conv=notrunc; bycatch run p.yaml").err,
+              HasSubstr("has changed"));
+}
+
 TEST_F(Resume, PauseCommitsAndContinues) {
   std::string input;
   for (int id = 0; id < 100'000; ++id) input += id % 2 == 0 ? "{}\n" : fmt::format("{{\"id\":{}}}\n", id);

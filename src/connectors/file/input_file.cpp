@@ -6,6 +6,11 @@
 #include <sstream>
 
 namespace bycatch::file {
+namespace {
+
+constexpr std::size_t kept_bytes = 2048;
+
+}  // namespace
 
 Mark Mark::parse(const std::string& text, const std::string& partition) {
   Mark mark;
@@ -13,13 +18,13 @@ Mark Mark::parse(const std::string& text, const std::string& partition) {
   if (!(in >> mark.offset.bytes >> mark.offset.line_ends >> mark.hash >> mark.stamp)) {
     fatal("damaged_state", fmt::format("the checkpoint of {} is damaged", partition));
   }
-  in >> mark.inode >> std::quoted(mark.offset.state);
+  in >> mark.inode >> mark.plain_stamp >> std::quoted(mark.offset.state);
   return mark;
 }
 
 std::string Mark::to_string() const {
   std::ostringstream text;
-  text << fmt::format("{} {} {} {} {} ", offset.bytes, offset.line_ends, hash, stamp, inode)
+  text << fmt::format("{} {} {} {} {} {} ", offset.bytes, offset.line_ends, hash, stamp, inode, plain_stamp)
        << std::quoted(offset.state);
   return text.str();
 }
@@ -38,8 +43,23 @@ InputFile::InputFile(const std::string& path, const formats::Format& format, Str
       file_(context.files->open(path, FileSystem::Mode::read)),
       info_(file_->info()),
       stamp_(stamp_of(info_)),
+      plain_stamp_(format.encoding.empty() && !formats::is_compressed(file_->read_string(0, 4)) ? stamp_ : "-"),
       reader_(formats::unpack(std::bind_front(&InputFile::read_stored, this), format.encoding, path),
               format.for_file(stream_.topic), path, stream_, context, start_.offset) {}
+
+bool InputFile::reach_mark() {
+  if (start_.offset.bytes == 0) return true;
+  const std::uint64_t last_block = start_.offset.bytes - start_.offset.bytes % RunningHash::block_bytes;
+  // The reader takes the first bytes that it sees for the file's beginning.
+  if (plain_stamp_ != "-" && plain_stamp_ == start_.plain_stamp && last_block > 0 &&
+      !formats::is_compressed(file_->read_string(last_block, 4))) {
+    reader_.trust_earlier_blocks(start_.hash);
+    next_byte_ = last_block;
+    head_ = file_->read_string(0, kept_bytes);
+    tail_ = file_->read_string(next_byte_ - kept_bytes, kept_bytes);
+  }
+  return reader_.skip_to_start() == start_.hash;
+}
 
 Source::Status InputFile::read(Chunk& chunk) {
   const std::uint64_t before = reader_.offset().bytes;
@@ -48,7 +68,7 @@ Source::Status InputFile::read(Chunk& chunk) {
   const bool has_ended = status == Source::Status::end;
   if (offset.bytes > 0 && !reader_.is_inside_record() && (offset.bytes != before || has_ended)) {
     // With nothing new, the checkpoint still takes the stamp, which spares the next run from reading the file again.
-    chunk.set_checkpoint(Mark{offset, reader_.hash(), has_ended ? stamp_ : "-", info_.inode}.to_string());
+    chunk.set_checkpoint(Mark{offset, reader_.hash(), has_ended ? stamp_ : "-", info_.inode, plain_stamp_}.to_string());
   }
   return status;
 }
@@ -65,7 +85,6 @@ std::optional<std::size_t> InputFile::read_stored(char* into, std::size_t bytes)
     fatal("input_changed", path_ + " was cut short or replaced while it was being read");
   if (was_rewritten_ || (count == 0 && is_followed_)) return std::nullopt;
 
-  constexpr std::size_t kept_bytes = 2048;
   const std::string_view piece(into, count);
   head_ += piece.substr(0, kept_bytes - head_.size());
   tail_ += piece.substr(count - std::min(count, kept_bytes));

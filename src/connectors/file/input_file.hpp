@@ -12,6 +12,8 @@ struct Mark {
   std::string hash{};
   std::string stamp = "-";  ///< Of the file, if it was read to its end.
   std::uint64_t inode = 0;
+  /// Of a file that is not packed, when it was opened. While it has this stamp, what was read need not be checked.
+  std::string plain_stamp = "-";
 
   static Mark parse(const std::string& text, const std::string& partition);
   std::string to_string() const;
@@ -31,7 +33,7 @@ class InputFile {
   InputFile& operator=(const InputFile&) = delete;
 
   /// Reads up to the mark. Returns whether the file still begins with what was read before.
-  bool reach_mark() { return start_.offset.bytes == 0 || reader_.skip_to_start() == start_.hash; }
+  bool reach_mark();
   /// Sets the chunk's checkpoint, if it has moved.
   Source::Status read(Chunk& chunk);
   /// Its writer has moved on, perhaps in the middle of a line.
@@ -64,6 +66,7 @@ class InputFile {
   std::unique_ptr<File> file_;
   FileInfo info_;  ///< When it was opened.
   std::string stamp_;
+  std::string plain_stamp_;
   formats::RecordReader reader_;
 
   std::uint64_t next_byte_ = 0;
