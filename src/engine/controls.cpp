@@ -6,6 +6,12 @@
 
 namespace bycatch {
 
+void Latencies::add(Duration latency, std::int64_t records) {
+  const double seconds = std::chrono::duration<double>(latency).count();
+  counts.at(std::ranges::lower_bound(bounds_in_seconds, seconds) - bounds_in_seconds.begin()) += records;
+  total_seconds += seconds * static_cast<double>(records);
+}
+
 std::string_view name_of(Vitals::Activity activity) {
   constexpr std::array names = {"starting", "running", "waiting", "pausing", "paused", "draining"};
   return names.at(std::to_underlying(activity));

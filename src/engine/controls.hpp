@@ -4,7 +4,18 @@
 #include "engine/report.hpp"
 #include "runner/circuits.hpp"
 
+#include <array>
+
 namespace bycatch {
+
+/// How long records took from being read to being committed.
+struct Latencies {
+  static constexpr std::array bounds_in_seconds = {0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 1.5, 2.5, 5.0, 15.0, 60.0};
+  std::array<std::int64_t, bounds_in_seconds.size() + 1> counts{};  ///< The last is for all above.
+  double total_seconds = 0;
+
+  void add(Duration latency, std::int64_t records);
+};
 
 /// How a run stands just now.
 struct Vitals {
@@ -23,8 +34,7 @@ struct Vitals {
   Source::Progress source;
   std::vector<Circuits::Outage> outages;
   ErrorRate::Tier tier = ErrorRate::Tier::normal;
-  /// From reading to commit, of the oldest record of the last epoch.
-  Duration latency{};
+  Latencies latencies;
 };
 std::string_view name_of(Vitals::Activity activity);
 

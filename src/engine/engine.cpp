@@ -362,6 +362,7 @@ class Engine {
   }
 
   void look_around(Lock& lock) {
+    governor_.note_verdicts({});  // The window moves on while nothing happens too.
     governor_.review();
     publish_vitals();
     const RunProgress progress = progress_;
@@ -380,7 +381,7 @@ class Engine {
 
   void publish_vitals() {
     if (around_.controls == nullptr) return;
-    Vitals vitals{.report = report_, .source = progress_.source, .latency = latency_};
+    Vitals vitals{.report = report_, .source = progress_.source, .latencies = latencies_};
     governor_.describe(vitals, jobs_in_flight_ == 0 && !open_.has_work);
     around_.controls->publish(std::move(vitals));
   }
@@ -416,7 +417,7 @@ class Engine {
       around_.on_report(report_);
       lock.lock();
     }
-    if (sealed.has_work) latency_ = clock_.steady() - sealed.oldest_job;
+    for (const auto& [taken_at, records] : sealed.intake) latencies_.add(clock_.steady() - taken_at, records);
     for (auto& [partition, checkpoint] : sealed.epoch.checkpoints) to_acknowledge_[partition] = std::move(checkpoint);
     ++epochs_committed_;
     committing_ = commit_leads_on_ = false;
@@ -471,7 +472,7 @@ class Engine {
   bool commit_leads_on_ = false;
   std::uint64_t epochs_sealed_ = 0;
   std::uint64_t epochs_committed_ = 0;
-  Duration latency_{};
+  Latencies latencies_;
   RunProgress progress_;
   Report report_;
 };

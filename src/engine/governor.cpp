@@ -33,6 +33,8 @@ Governor::Governor(const Pipeline& pipeline, const Surroundings& surroundings, C
   error_rate_ = ErrorRate(thresholds_);
   if (const auto& so_far = surroundings.so_far) {
     error_rate_.add(around_.clock.steady(), so_far->recent_records, so_far->recent_dead);
+    judged_records_ = so_far->judged_records;
+    judged_dead_ = so_far->judged_dead;
     reported_tier_ = std::min(error_rate_.tier(), Tier::alert);
     tier_reported_at_ = around_.clock.steady();
   }
@@ -85,11 +87,14 @@ void Governor::review_outages() {
 
 void Governor::note_verdicts(const Ledger& ledger) {
   const Duration now = around_.clock.steady();
-  error_rate_.add(now, ledger.written + ledger.filtered + ledger.dead, ledger.dead);
+  const std::int64_t records = ledger.written + ledger.filtered + ledger.dead;
+  judged_records_ += records;
+  judged_dead_ += ledger.dead;
+  error_rate_.add(now, records, ledger.dead);
   const Tier tier = error_rate_.tier();
   // A share that hovers around a threshold is reported once in a window.
   if (tier < reported_tier_ && now - tier_reported_at_ >= thresholds_.window) reported_tier_ = tier;
-  if (tier <= reported_tier_ || stop_) return;
+  if (tier <= reported_tier_ || stop_ || records == 0) return;
   reported_tier_ = tier;
   tier_reported_at_ = now;
   const auto passed = [&](const char* name, std::optional<double> threshold) {
@@ -122,6 +127,8 @@ void Governor::stop(RunState state, std::optional<Error> cause) {
 void Governor::describe(Report& report) const {
   report.state = stop_.value_or(RunState::running);
   report.error = error_;
+  report.judged_records = judged_records_;
+  report.judged_dead = judged_dead_;
   report.recent_records = error_rate_.records();
   report.recent_dead = error_rate_.dead();
 }

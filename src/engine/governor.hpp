@@ -43,6 +43,8 @@ class Governor {
   std::optional<std::string> pause_reason_;
 
   ErrorRate error_rate_{{}};
+  std::int64_t judged_records_ = 0;
+  std::int64_t judged_dead_ = 0;
   ErrorRate::Tier reported_tier_ = ErrorRate::Tier::normal;
   Duration tier_reported_at_{};
 

@@ -15,6 +15,8 @@ void Report::add(const Report& part) {
   this_run += part.this_run;
   for (const auto& [fingerprint, group] : part.groups) add(group);
   for (const auto& [step, count] : part.dead_by_step) dead_by_step[step] += count;
+  for (const auto& [step, count] : part.entered_by_step) entered_by_step[step] += count;
+  system_errors += part.system_errors;
   for (const auto& [kind, count] : part.failures) failures[kind] += count;
   for (const DefaultUse& use : part.defaults_used) {
     const auto known = std::ranges::find_if(

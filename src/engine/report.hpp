@@ -22,10 +22,14 @@ struct Report {
   Ledger this_run;
   std::map<std::string, Group> groups;  ///< This run's dead letters, by fingerprint. At most a thousand.
   std::map<std::string, std::int64_t> dead_by_step;
+  std::map<std::string, std::int64_t> entered_by_step;  ///< Each attempt counts.
   /// Failed attempts by step and category, whether they ended as dead letters or were tried again.
   std::map<std::pair<std::string, Category>, std::int64_t> failures;
   std::vector<DefaultUse> defaults_used;
-  // In the window of the thresholds.
+  std::int64_t system_errors = 0;  ///< Failed attempts that bad input does not explain.
+  // Records that got their last verdict, replays aside: in this run, and in the window of the thresholds.
+  std::int64_t judged_records = 0;
+  std::int64_t judged_dead = 0;
   std::int64_t recent_records = 0;
   std::int64_t recent_dead = 0;
 

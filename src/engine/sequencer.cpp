@@ -43,6 +43,7 @@ void Sequencer::run(Job& job, std::uint64_t epoch, const RunWave& run_wave) {
   total.ledger = {};
   total.failures.clear();
   total.counters.clear();
+  total.entered.clear();
   total.turns = turns_of(job.chunk);
   blame_.begin(clock_.now());
   std::size_t noted = 0;
@@ -68,6 +69,7 @@ void Sequencer::run(Job& job, std::uint64_t epoch, const RunWave& run_wave) {
     run_wave(*wave_);
     total.ledger += wave_->outcome.ledger;
     add_counters(wave_->outcome.counters, total.counters);
+    add_counters(wave_->outcome.entered, total.entered);
     std::ranges::move(wave_->outcome.failures, std::back_inserter(total.failures));
     note_failures();
   }

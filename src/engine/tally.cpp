@@ -22,6 +22,7 @@ void write_job(Job& job, const Pipeline& pipeline, Blame& blame, Circuits& circu
   for (std::size_t index = 0; index < pipeline.sinks.size(); ++index) {
     Outcome::Output& output = outcome.outputs[index];
     if (output.origins.empty()) continue;
+    outcome.entered[pipeline.chain.steps.size() + index] += std::ssize(output.origins);
     std::vector<Rejection> rejections;
     pipeline.sinks[index]->write(*output.rows, rejections);
     std::ranges::stable_sort(rejections, {}, &Rejection::row);
@@ -53,12 +54,13 @@ void OpenEpoch::add(Job& job) {
   has_work = true;
   // The rest of a line goes on only once this is committed.
   has_pending |= job.lane == Lane::ordered;
-  oldest_job = std::min(oldest_job, job.taken_at);
+  intake.emplace_back(job.taken_at, std::ssize(job.chunk.records()));
   std::ranges::move(job.errand.suspects, std::back_inserter(suspects));
   const std::string& partition = job.chunk.stream()->partition;
   epoch.ledgers[partition] += job.outcome.ledger;
   if (job.chunk.checkpoint()) epoch.checkpoints[partition] = *job.chunk.checkpoint();
   add_counters(job.outcome.counters, counters);
+  add_counters(job.outcome.entered, entered);
 
   // A chunk holds either new records or pending ones.
   for (const Record& record : job.chunk.records()) {
@@ -85,6 +87,8 @@ void OpenEpoch::add(Job& job) {
 Report summarize(const OpenEpoch& open, const Chain& chain) {
   Report part;
   for (const auto& [partition, ledger] : open.epoch.ledgers) part.this_run += ledger;
+  for (std::size_t stage = 0; stage < open.entered.size(); ++stage)
+    part.entered_by_step[chain.stage(stage).name] = open.entered[stage];
   std::size_t counter = 0;
   for (const Step& step : chain.steps) {
     for (const std::string& field : step.counters) {
@@ -98,7 +102,11 @@ Report summarize(const OpenEpoch& open, const Chain& chain) {
       ++by_cause.try_emplace(failed.cause.get(), failed.cause).first->second.count;
   }
   for (const auto& [cause, group] : by_cause) {
-    if (cause->type != deferred_type) part.failures[{cause->step, cause->category}] += group.count;
+    if (cause->type == deferred_type) continue;
+    part.failures[{cause->step, cause->category}] += group.count;
+    const bool is_bad_input =
+        cause->category == Category::validation || cause->reason == "undecodable" || cause->reason == "too_large";
+    if (!is_bad_input) part.system_errors += group.count;
     if (cause->category != Category::validation && cause->category != Category::poison) continue;
     part.add(group);
     part.dead_by_step[cause->step] += group.count;

@@ -25,9 +25,10 @@ void write_job(Job& job, const Pipeline& pipeline, Blame& blame, Circuits& circu
 struct OpenEpoch {
   Epoch epoch;
   std::vector<std::int64_t> counters;
-  std::vector<Suspect> suspects;  ///< Those that got an outcome.
-  std::size_t failure_bytes = 0;  ///< About how much memory its failures take.
-  Duration oldest_job = Duration::max();
+  std::vector<std::int64_t> entered;
+  std::vector<Suspect> suspects;                          ///< Those that got an outcome.
+  std::size_t failure_bytes = 0;                          ///< About how much memory its failures take.
+  std::vector<std::pair<Duration, std::int64_t>> intake;  ///< When each job was taken, and its count of records.
   bool has_work = false;
   bool has_pending = false;
   bool has_replays = false;

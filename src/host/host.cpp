@@ -8,6 +8,19 @@
 namespace bycatch::host {
 namespace {
 
+/// Tells the companions of a failure that came before they were started, or that took them with it.
+void announce(const Report& failure, const Pipeline& pipeline, const Options& options) {
+  const Context context{&options.files, options.folder.path(), pipeline.limits, options.notify};
+  Controls controls;
+  controls.publish({.report = failure});
+  for (const Companion::Start& start : pipeline.companions) {
+    try {
+      start({pipeline.name, context, controls, /*is_for_failure=*/true})->finish(failure);
+    } catch (...) {  // NOLINT(bugprone-empty-catch): most likely the same failure, which is reported
+    }
+  }
+}
+
 /// All of a run that happens in one process.
 class Shift {
  public:
@@ -29,6 +42,10 @@ class Shift {
     while (report.state == RunState::drained && controls_.begin_update()) report = run_update(std::move(report));
     if (report.state == RunState::finished) marks_.forget_all();
     switchboard_.close(report);
+    if (companions_.size() < pipeline_.companions.size()) {
+      companions_.clear();
+      announce(report, pipeline_, options_);
+    }
     for (const auto& companion : companions_) companion->finish(report);
     return report;
   }
@@ -56,6 +73,7 @@ class Shift {
   Report run_version(const Pipeline& pipeline, const std::function<void()>& on_start) {
     const auto start = [&] {
       companions_.clear();
+      controls_.publish({.report = so_far_.value_or(Report())});
       for (const Companion::Start& each : pipeline.companions)
         companions_.push_back(each({pipeline.name, context_, controls_}));
       if (options_.before_start && !so_far_) options_.before_start(*store_);
@@ -91,23 +109,28 @@ class Shift {
   std::vector<std::unique_ptr<Companion>> companions_;
 };
 
-template <class Run>
-Report reporting_errors(Run run) {
-  try {
-    return run();
-  } catch (...) {
-    return {RunState::failed, current_fatal_error()};
-  }
-}
-
 }  // namespace
 
 Report run(const Pipeline& pipeline, const Options& options) {
+  const auto announced = [&](const Report& failure) {
+    announce(failure, pipeline, options);
+    return failure;
+  };
+  const auto reporting_errors = [&](const auto& action) {
+    try {
+      return action();
+    } catch (...) {
+      return announced({RunState::failed, current_fatal_error()});
+    }
+  };
   const auto shift = [&](const Supervision* supervision) {
     return reporting_errors([&] { return Shift(pipeline, options, supervision).run(); });
   };
   if (!options.supervise) return shift(nullptr);
-  return reporting_errors([&] { return supervise(pipeline, options, shift); });
+  return reporting_errors([&] {
+    const Supervised result = supervise(pipeline, options, shift);
+    return result.is_childs_own ? result.report : announced(result.report);
+  });
 }
 
 }  // namespace bycatch::host

@@ -28,7 +28,8 @@ class Walk {
 
   void report(Report& report) {
     all(report.state, report.ledger, report.this_run, report.groups, report.dead_by_step, report.failures,
-        report.defaults_used, report.recent_records, report.recent_dead);
+        report.entered_by_step, report.defaults_used, report.system_errors, report.judged_records, report.judged_dead,
+        report.recent_records, report.recent_dead);
     std::vector<Error> errors(report.error ? 1 : 0, report.error.value_or(Error()));
     one(errors);
     if (!errors.empty()) report.error = errors.front();

@@ -67,11 +67,11 @@ class Supervisor {
  public:
   Supervisor(const Pipeline& pipeline, const Options& options) : pipeline_(pipeline), options_(options) {}
 
-  Report run(const std::function<Report(const Supervision*)>& shift) {
+  Supervised run(const std::function<Report(const Supervision*)>& shift) {
     for (int unexplained = 0;;) {
       const Ledger before = so_far_.value_or(Report()).this_run;
       const int status = run_child(shift);
-      if (is_final_) return so_far_.value();
+      if (is_final_) return {so_far_.value(), true};
       if (gave_up_) {
         return failure(
             "drain_limit",
@@ -165,11 +165,11 @@ class Supervisor {
     return "; no record is blamed" + text;
   }
 
-  Report failure(const char* type, std::string message) const {
+  Supervised failure(const char* type, std::string message) const {
     Report report = so_far_.value_or(Report());
     report.state = RunState::failed;
     report.error = Error{Category::fatal, type, std::move(message)};
-    return report;
+    return {report};
   }
 
   const Pipeline& pipeline_;
@@ -185,8 +185,8 @@ class Supervisor {
 
 }  // namespace
 
-Report supervise(const Pipeline& pipeline, const Options& options,
-                 const std::function<Report(const Supervision*)>& shift) {
+Supervised supervise(const Pipeline& pipeline, const Options& options,
+                     const std::function<Report(const Supervision*)>& shift) {
   return Supervisor(pipeline, options).run(shift);
 }
 

@@ -13,9 +13,14 @@ struct Supervision {
   std::function<void(const Report&)> hand_over;
 };
 
+struct Supervised {
+  Report report;
+  bool is_childs_own = false;  ///< If not, the supervisor gave up, and the report says why.
+};
+
 /// Calls `shift` in a forked child, and again in a new one whenever the child dies with no result. It also holds a
 /// drain and a cancel to their time limits.
-Report supervise(const Pipeline& pipeline, const Options& options,
-                 const std::function<Report(const Supervision*)>& shift);
+Supervised supervise(const Pipeline& pipeline, const Options& options,
+                     const std::function<Report(const Supervision*)>& shift);
 
 }  // namespace bycatch::host

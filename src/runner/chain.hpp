@@ -84,6 +84,7 @@ struct Outcome {
   std::vector<bool> consumed_origins;
   std::vector<Child> children;         ///< `Item::child` indexes this; the first entry is unused.
   std::vector<std::int64_t> counters;  ///< Those of all steps, in order.
+  std::vector<std::int64_t> entered;   ///< By stage: how many items reached it.
 };
 
 }  // namespace bycatch

@@ -80,6 +80,7 @@ void Runner::run(const Chunk& chunk, Outcome& outcome, const Errand& errand) {
   outcome.children.resize(1);
   outcome.consumed_origins.clear();
   outcome.counters.clear();
+  outcome.entered.assign(chain_.stage_count(), 0);
   for (const Step& step : chain_.steps) outcome.counters.insert(outcome.counters.end(), step.counters.size(), 0);
   for (Outcome::Output& output : outcome.outputs) {
     output.rows->clear();
@@ -148,6 +149,7 @@ void Runner::run_stage(std::size_t stage) {
   passed_mark_ = stage % 2 == 0 ? Verdict::passed_even : Verdict::passed_odd;
   reported_successes_ = filtered_ + splits_;
   screen_items();
+  outcome_->entered[stage] += std::ssize(items_);
 
   Item* const end = items_.data() + items_.size();
   // Siblings share their record's key, so with `order` they enter one at a time.
