@@ -21,12 +21,12 @@ double ErrorRate::share() const {
   return total_.records == 0 ? 0 : static_cast<double>(total_.dead) / static_cast<double>(total_.records);
 }
 
-ErrorRate::Tier ErrorRate::tier() const {
-  if (total_.records < thresholds_.min_records) return Tier::normal;
-  const auto passed = [&](std::optional<double> threshold) { return threshold && share() > *threshold; };
-  if (passed(thresholds_.pause)) return Tier::pause;
-  if (passed(thresholds_.alert)) return Tier::alert;
-  return passed(thresholds_.warn) ? Tier::warn : Tier::normal;
+ErrorRate::Tier ErrorRate::tier_of(const Thresholds& thresholds, std::int64_t records, std::int64_t dead) {
+  if (records == 0 || records < thresholds.min_records) return Tier::normal;
+  const auto passed = [&](std::optional<double> threshold) { return threshold && static_cast<double>(dead) / static_cast<double>(records) > *threshold; };
+  if (passed(thresholds.pause)) return Tier::pause;
+  if (passed(thresholds.alert)) return Tier::alert;
+  return passed(thresholds.warn) ? Tier::warn : Tier::normal;
 }
 
 }  // namespace bycatch

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/error_rate.hpp"
+
 #include "engine/report.hpp"
 #include "runner/circuits.hpp"
 
@@ -33,8 +33,9 @@ struct Vitals {
   Report report;
   Source::Progress source;
   std::vector<Circuits::Outage> outages;
-  ErrorRate::Tier tier = ErrorRate::Tier::normal;
+  
   Latencies latencies;
+ Duration taken_at{};  ///< By the steady clock.
 };
 std::string_view name_of(Vitals::Activity activity);
 

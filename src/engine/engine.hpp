@@ -15,7 +15,8 @@ class Companion {
     std::string pipeline_name;
     const Context& context;
     const Controls& controls;
-    /// The run has failed already, and `finish` follows at once.
+    bool has_source = true;  ///< False for a replay with no run going on.
+ /// The run has failed already, and `finish` follows at once.
     bool is_for_failure = false;
   };
   /// Called before the first record is read. What it throws stops the run.

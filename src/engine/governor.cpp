@@ -136,7 +136,7 @@ void Governor::describe(Report& report) const {
 void Governor::describe(Vitals& vitals, bool is_settled) const {
   using enum Vitals::Activity;
   describe(vitals.report);
-  vitals.tier = error_rate_.tier();
+  vitals.taken_at = around_.clock.steady();
   vitals.outages = circuits_.outages;
   vitals.activity = running;
   if (stop_) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/error_rate.hpp"
 #include "engine/engine.hpp"
 #include "runner/runner.hpp"
 

@@ -15,7 +15,7 @@ void announce(const Report& failure, const Pipeline& pipeline, const Options& op
   controls.publish({.report = failure});
   for (const Companion::Start& start : pipeline.companions) {
     try {
-      start({pipeline.name, context, controls, /*is_for_failure=*/true})->finish(failure);
+      start({pipeline.name, context, controls, pipeline.source != nullptr, /*is_for_failure=*/true})->finish(failure);
     } catch (...) {  // NOLINT(bugprone-empty-catch): most likely the same failure, which is reported
     }
   }
@@ -75,7 +75,7 @@ class Shift {
       companions_.clear();
       controls_.publish({.report = so_far_.value_or(Report())});
       for (const Companion::Start& each : pipeline.companions)
-        companions_.push_back(each({pipeline.name, context_, controls_}));
+        companions_.push_back(each({pipeline.name, context_, controls_, pipeline.source != nullptr}));
       if (options_.before_start && !so_far_) options_.before_start(*store_);
       if (supervision_ != nullptr && !so_far_) supervision_->hand_over({});
       if (on_start) on_start();
