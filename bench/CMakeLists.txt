@@ -1,3 +1,7 @@
 add_executable(library_bench library.cpp)
 target_link_libraries(library_bench PRIVATE bycatch::bycatch)
 bycatch_warnings(library_bench)
+
+add_executable(bench_api api.cpp)
+target_compile_features(bench_api PRIVATE cxx_std_23)
+bycatch_warnings(bench_api)

@@ -11,12 +11,17 @@ bycatch_folder(options bycatch_core bycatch_json)
 bycatch_folder(steps bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_options bycatch_needs::cctz
   bycatch_needs::re2)
 bycatch_folder(connectors/file bycatch_core bycatch_io bycatch_json bycatch_formats bycatch_options bycatch_steps)
+bycatch_folder(connectors/http bycatch_core bycatch_io bycatch_json bycatch_options bycatch_steps Threads::Threads
+  ${CMAKE_DL_LIBS})
+# Only its headers: libcurl is loaded when it is first used.
+find_path(BYCATCH_curl_INCLUDE_DIR curl/curl.h REQUIRED)
+target_include_directories(bycatch_connectors_http SYSTEM PRIVATE ${BYCATCH_curl_INCLUDE_DIR})
 bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine SQLite::SQLite3)
 bycatch_folder(host bycatch_core bycatch_io bycatch_runner bycatch_engine bycatch_crash bycatch_store)
 bycatch_folder(triage bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_formats bycatch_options bycatch_runner
   bycatch_engine bycatch_store bycatch_host)
 bycatch_folder(config bycatch_core bycatch_io bycatch_json bycatch_options bycatch_runner bycatch_engine bycatch_steps
-  bycatch_connectors_file bycatch_triage yaml-cpp)
+  bycatch_connectors_file bycatch_connectors_http bycatch_triage yaml-cpp)
 bycatch_folder(cli bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_engine bycatch_steps
   bycatch_store bycatch_host bycatch_triage bycatch_config)
 find_package(CLI11 REQUIRED)
@@ -24,7 +29,7 @@ target_link_libraries(bycatch_cli PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
 target_compile_definitions(bycatch_cli PRIVATE BYCATCH_VERSION="${PROJECT_VERSION}")
 
 bycatch_folder(library bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_steps bycatch_connectors_file
-  bycatch_store bycatch_host bycatch_triage bycatch_config bycatch_cli)
+  bycatch_connectors_http bycatch_store bycatch_host bycatch_triage bycatch_config bycatch_cli)
 bycatch_folder(traces bycatch_runner bycatch_needs::backtrace ${CMAKE_DL_LIBS})
 
 # What users link. `untraced` leaves `__cxa_throw` alone, for programs that link the C++ runtime statically.

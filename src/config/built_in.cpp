@@ -2,6 +2,8 @@
 
 #include "config/registry.hpp"
 #include "connectors/file/connector.hpp"
+#include "connectors/http/connector.hpp"
+#include "steps/exec/step.hpp"
 #include "steps/fields/step.hpp"
 #include "steps/lookup.hpp"
 #include "steps/rule_steps.hpp"
@@ -11,9 +13,9 @@ namespace bycatch::config {
 Registry Registry::built_in() {
   return {.steps = {steps::fields::component(), steps::set_component(), steps::remove_component(),
                     steps::filter_component(), steps::check_component(), steps::split_component(),
-                    steps::lookup_component()},
+                    steps::lookup_component(), http::step_component(), steps::exec::component()},
           .sources = {file::source_component()},
-          .sinks = {file::sink_component()}};
+          .sinks = {file::sink_component(), http::sink_component()}};
 }
 
 }  // namespace bycatch::config

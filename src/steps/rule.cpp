@@ -16,6 +16,17 @@ std::unexpected<Error> located(Error&& error, const Rule& rule) {
   return std::unexpected(std::move(error));
 }
 
+/// Errs towards yes. The id takes two hashes of the record, which a rule that reads `meta.position` need not pay for.
+bool may_use_id(std::string_view expression) {
+  constexpr std::string_view name = "meta";
+  for (std::size_t at = 0; (at = expression.find(name, at)) != std::string_view::npos;) {
+    const std::string_view rest = expression.substr(at += name.size());
+    if (rest.size() < 2 || rest[0] != '.' || !is_letter(rest[1]) || rest.starts_with(".id") || rest.contains('('))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Rule Rule::compile(const Setting& expression, std::string label, Workshop& workshop) {
@@ -30,7 +41,7 @@ Rule Rule::compile(const Setting& expression, std::string label, Workshop& works
     }
     program = cel::Program::compile("null", options);
   }
-  return {*program, std::move(label), workshop.trace_of(expression.place), program->uses("meta")};
+  return {*program, std::move(label), workshop.trace_of(expression.place), program->uses("meta"), may_use_id(expression.text)};
 }
 
 void RuleRunner::begin(Batch& batch) {
@@ -40,10 +51,10 @@ void RuleRunner::begin(Batch& batch) {
 
 void RuleRunner::bind(const Rule& rule, const Item& item) {
   variables_[0] = cel::Value::of(json::value_of(item), parser_, batch_->arena());
-  if (rule.uses_meta) variables_[1] = cel::Value::of(meta_of(item), parser_, batch_->arena());
+  if (rule.uses_meta) variables_[1] = cel::Value::of(meta_of(item, rule.uses_id), parser_, batch_->arena());
 }
 
-const json::Value& RuleRunner::meta_of(const Item& item) {
+const json::Value& RuleRunner::meta_of(const Item& item, bool with_id) {
   using json::Value;
   Arena& arena = batch_->arena();
   const auto text = [&](const std::optional<std::string>& bytes) {
@@ -57,12 +68,13 @@ const json::Value& RuleRunner::meta_of(const Item& item) {
   for (const Header& header : envelope != nullptr ? std::span(envelope->headers) : std::span<const Header>()) {
     headers.set(json::Key(arena.copy(to_text(header.name))), text(header.value));
   }
-  ObjectEditor meta(Value::object({}), 5, arena);
+  ObjectEditor meta(Value::object({}), 6, arena);
   meta.set(json::Key::plain("source"), text(batch_->stream().topic));
   meta.set(json::Key::plain("position"), number(record.position));
   meta.set(json::Key::plain("key"), envelope != nullptr ? text(envelope->key) : Value());
   meta.set(json::Key::plain("headers"), headers.value());
   meta.set(json::Key::plain("attempt"), number(batch_->attempt_of(item)));
+  if (with_id) meta.set(json::Key::plain("id"), Value::quoted(arena.copy(batch_->id_of(item))));
   return *batch_->make<Value>(meta.value());
 }
 

@@ -16,6 +16,7 @@ struct Rule {
   std::string label;  ///< Put before its errors: the field that it sets, say.
   std::string trace;
   bool uses_meta = false;
+  bool uses_id = false;
 
   /// After reporting a problem it gives a stand-in, which is never run.
   static Rule compile(const Setting& expression, std::string label, Workshop& workshop);
@@ -35,7 +36,7 @@ class RuleRunner {
 
  private:
   void bind(const Rule& rule, const Item& item);
-  const json::Value& meta_of(const Item& item);
+  const json::Value& meta_of(const Item& item, bool with_id);
 
   json::Parser parser_;
   cel::Evaluator evaluator_;
