@@ -19,7 +19,7 @@ target_include_directories(bycatch_connectors_http SYSTEM PRIVATE ${BYCATCH_curl
 bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine SQLite::SQLite3)
 bycatch_folder(host bycatch_core bycatch_io bycatch_runner bycatch_engine bycatch_crash bycatch_store)
 bycatch_folder(triage bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_formats bycatch_options bycatch_runner
-  bycatch_engine bycatch_store bycatch_host)
+  bycatch_engine bycatch_steps bycatch_store bycatch_host)
 bycatch_folder(config bycatch_core bycatch_io bycatch_json bycatch_options bycatch_runner bycatch_engine bycatch_steps
   bycatch_connectors_file bycatch_connectors_http bycatch_triage yaml-cpp)
 bycatch_folder(cli bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_engine bycatch_steps
