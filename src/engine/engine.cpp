@@ -479,6 +479,12 @@ class Engine {
 
 }  // namespace
 
+Thresholds Pipeline::thresholds_in_force() const {
+  Thresholds in_force = thresholds;
+  if (!source || (source->is_endless() && !pause_was_asked_for)) in_force.pause.reset();
+  return in_force;
+}
+
 bool is_pipeline_name(std::string_view name) {
   const auto is_allowed = [](char c) {
     return is_letter(c) || is_digit(c) || (c & 0x80) != 0 || std::string_view("_-.").contains(c);

@@ -42,6 +42,8 @@ struct Pipeline {
   // Of a pipeline file: all of it, and the part that an update must leave as it is.
   std::string config_hash{};
   std::string source_hash{};
+
+  Thresholds thresholds_in_force() const;
 };
 
 /// Whether it can also name a folder.

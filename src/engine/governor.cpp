@@ -27,9 +27,8 @@ Governor::Governor(const Pipeline& pipeline, const Surroundings& surroundings, C
       crew_(crew),
       controls_(surroundings.controls != nullptr ? *surroundings.controls : own_controls_),
       pauses_in_place_(surroundings.controls != nullptr && pipeline.source && pipeline.source->is_endless() &&
-                       !pipeline.source->is_one_shot()),
-      thresholds_(pipeline.thresholds) {
-  if (!pipeline.source || (pipeline.source->is_endless() && !pipeline.pause_was_asked_for)) thresholds_.pause.reset();
+                       !pipeline.source->is_one_shot()) {
+  thresholds_ = pipeline.thresholds_in_force();
   error_rate_ = ErrorRate(thresholds_);
   if (const auto& so_far = surroundings.so_far) {
     error_rate_.add(around_.clock.steady(), so_far->recent_records, so_far->recent_dead);
