@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bench.contest import ROOT, Job, Timing, build_benthos, contest
 from bench.data import Shape, write_accounts, write_csv, write_deals
+from bench.http import http
 from bench.library import library
 from bench.report import report
 
@@ -109,6 +110,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "rules": rules,
     "formats": formats,
     "library": lambda bench: library(bench.tmpfs),
+    "http": lambda bench: http(bench.tmpfs),
 }
 
 

@@ -33,6 +33,13 @@ target_link_libraries(library_tests PRIVATE bycatch::bycatch)
 target_compile_definitions(library_tests PRIVATE BYCATCH_COMPILER="${CMAKE_CXX_COMPILER}")
 add_dependencies(library_tests example_safe_json example_device_packets example_orders example_custom_command)
 
+find_package(OpenSSL REQUIRED)
+bycatch_find_library(httplib httplib.h cpp-httplib)
+target_sources(http_tests PRIVATE http/api.cpp)
+target_link_libraries(http_tests PRIVATE bycatch_needs::httplib OpenSSL::SSL)
+# As Debian builds the library; its classes differ with these.
+target_compile_definitions(http_tests PRIVATE CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_ZLIB_SUPPORT CPPHTTPLIB_BROTLI_SUPPORT)
+
 foreach(way installed fetched)
   add_test(NAME packaging.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/consume.sh ${way} ${PROJECT_BINARY_DIR})
 endforeach()

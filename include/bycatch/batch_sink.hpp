@@ -6,7 +6,8 @@ namespace bycatch {
 namespace detail {
 
 /// Calls `write` with lists of indexes below `rows`, until each row is written or rejected.
-void write_in_halves(std::size_t rows, std::size_t max_batch, const std::function<Result<>(std::span<const std::size_t>)>& write,
+void write_in_halves(std::size_t rows, std::size_t max_batch,
+                     const std::function<Result<>(std::span<const std::size_t>)>& write,
                      std::vector<Rejection>& rejections);
 
 }  // namespace detail

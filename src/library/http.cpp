@@ -52,7 +52,8 @@ Setting setting_of(const HttpSinkOptions& options) {
                          {"outage_limit", text_of(retry.outage_limit)}}));
   Pairs errors;
   for (const ErrorOverride& given : options.errors) {
-    errors.emplace_back(given.type, given.action == ErrorOverride::Action::reclassify ? name_of(given.category) : "skip");
+    errors.emplace_back(given.type,
+                        given.action == ErrorOverride::Action::reclassify ? name_of(given.category) : "skip");
   }
   add_map(sink, "errors", errors);
   Setting& http = add_map(sink, "http",

@@ -41,7 +41,8 @@ Rule Rule::compile(const Setting& expression, std::string label, Workshop& works
     }
     program = cel::Program::compile("null", options);
   }
-  return {*program, std::move(label), workshop.trace_of(expression.place), program->uses("meta"), may_use_id(expression.text)};
+  return {*program, std::move(label), workshop.trace_of(expression.place), program->uses("meta"),
+          may_use_id(expression.text)};
 }
 
 void RuleRunner::begin(Batch& batch) {

@@ -156,7 +156,8 @@ class Caller final : public StepWorker {
 Step calling_step(Recipe recipe) {
   const auto fixed = std::make_shared<const Recipe>(std::move(recipe));
   const Service& service = *fixed->service;
-  return {.make_worker = [fixed, shared = std::make_shared<SharedClient>()] { return std::make_unique<Caller>(fixed, shared); },
+  return {.make_worker =
+              [fixed, shared = std::make_shared<SharedClient>()] { return std::make_unique<Caller>(fixed, shared); },
           .retry = service.retry,
           .errors = service.errors,
           .concurrency = service.concurrency * std::max(static_cast<unsigned>(fixed->batch), 1U),

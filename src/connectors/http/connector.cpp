@@ -172,8 +172,14 @@ StepComponent step_component() {
   return {{http_option("Calls an API for each record.", method,
                        {{"into", text, "The field that gets the reply. Left out, the record goes on as it came."},
                         {"reply", text, "How the reply is read.", false, "json", {"json", "text"}},
-                        {"max_reply", size, "With `into`, a longer reply makes a dead letter.", false,
-                         size_text(Transport().max_reply_bytes), {}, 1, json::max_record_bytes}})},
+                        {"max_reply",
+                         size,
+                         "With `into`, a longer reply makes a dead letter.",
+                         false,
+                         size_text(Transport().max_reply_bytes),
+                         {},
+                         1,
+                         json::max_record_bytes}})},
           make_caller};
 }
 
@@ -184,8 +190,9 @@ SinkComponent sink_component() {
                      .doc = "Sends arrays of up to so many records. Left out, each request holds one, bare.",
                      .lowest = 1,
                      .highest = 10'000};
-  return {{http_option("Sends records to an API, at least once.", method, {batch})},
-          [](const Setting& sink, Workshop& workshop) { return std::make_shared<HttpSink>(make_caller(sink, workshop)); }};
+  return {
+      {http_option("Sends records to an API, at least once.", method, {batch})},
+      [](const Setting& sink, Workshop& workshop) { return std::make_shared<HttpSink>(make_caller(sink, workshop)); }};
 }
 
 }  // namespace bycatch::http

@@ -99,7 +99,8 @@ Result<std::string> TextTemplate::fill(steps::RuleRunner& rules, const Item& ite
     if (!result) return std::unexpected(std::move(result.error()));
     const json::Value value = result->value_or(json::Value());
     if (!value.is(Kind::string) && !value.is(Kind::number) && !value.is(Kind::boolean))
-      return unfit(rule, "wrong_type", fmt::format("needs a string, a number or a bool, not {}", name_of(value.kind())));
+      return unfit(rule, "wrong_type",
+                   fmt::format("needs a string, a number or a bool, not {}", name_of(value.kind())));
     const std::string_view piece = value.is(Kind::string) ? rules.parser().decode(value, arena) : value.text();
     if (!is_url_ && !fits_header(piece))
       return unfit(rule, "unsafe_value", "the value holds a line end or another control character");

@@ -62,9 +62,9 @@ void Conversation::finish() {
   if (!program_ || !has_answered_) return program_.reset();
   program_->close_input();
   std::string_view nothing;
-  for (const Instant start = steady_clock::now();
-       !program_->has_ended() && since(start) < std::min(recipe_.timeout, time_to_exit) &&
-       program_->partial_line().size() <= recipe_.limits.record_bytes;) {
+  for (const Instant start = steady_clock::now(); !program_->has_ended() &&
+                                                  since(start) < std::min(recipe_.timeout, time_to_exit) &&
+                                                  program_->partial_line().size() <= recipe_.limits.record_bytes;) {
     program_->pump(nothing, patience_check);
     refuse_late_answers();
   }

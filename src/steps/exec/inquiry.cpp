@@ -54,7 +54,7 @@ void Inquiry::accept_checked(std::vector<Answer>& answers) {
   if (answers.empty()) return;
   const std::size_t end = next_ + answers.size();
   const Round again = ask_last(end - 1, end);
-  again.end == End::complete && again.answers.front().line == answers.back().line ? accept(answers) : sort_out(end);
+  again.end == End::complete&& again.answers.front().line == answers.back().line ? accept(answers) : sort_out(end);
 }
 
 /// For a count that is wrong at an unknown place.

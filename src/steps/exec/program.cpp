@@ -137,8 +137,9 @@ Program::~Program() {
 
 void Program::pump(std::string_view& input, Duration limit) {
   write_some(input);
-  std::array<pollfd, 3> pipes = {
-      {{input.empty() ? -1 : input_.number(), POLLOUT, 0}, {output_.number(), POLLIN, 0}, {errors_.number(), POLLIN, 0}}};
+  std::array<pollfd, 3> pipes = {{{input.empty() ? -1 : input_.number(), POLLOUT, 0},
+                                  {output_.number(), POLLIN, 0},
+                                  {errors_.number(), POLLIN, 0}}};
   const timespec wait{limit / 1s, limit % 1s / 1ns};
   ::ppoll(pipes.data(), pipes.size(), &wait, nullptr);
   if (pipes[2].revents != 0) read_errors();

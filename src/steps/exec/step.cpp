@@ -57,7 +57,8 @@ Step make(const Setting& step, Workshop& workshop) {
   if (recipe->timeout <= Duration()) workshop.problems.add(given["timeout"].place, "`timeout` must be more than 0");
   recipe->limits = workshop.limits;
   recipe->trace = workshop.trace_of(given.key_place);
-  return {.make_worker = [recipe] { return std::make_unique<Worker>(recipe); }, .concurrency = 1, .reaches_outside = true};
+  return {
+      .make_worker = [recipe] { return std::make_unique<Worker>(recipe); }, .concurrency = 1, .reaches_outside = true};
 }
 
 }  // namespace
