@@ -1,6 +1,7 @@
 #include "support/deals.hpp"
 
 #include <csignal>
+#include <filesystem>
 
 namespace bycatch::test {
 namespace {
@@ -8,10 +9,13 @@ namespace {
 using testing::AllOf;
 using testing::SizeIs;
 
+/// A version manager's stand-in takes ten times as long to start.
+const char* const python = std::filesystem::exists("/usr/bin/python3") ? "/usr/bin/python3" : "python3";
+
 class Exec : public DealsTest {
  protected:
   /// The program runs `each` for every record `r`, and then answers with its `id` as `echo`, unless `each` continues.
-  void with_program(const std::string& each, const std::string& timeout = "20s", const std::string& python = "-uS") {
+  void with_program(const std::string& each, const std::string& timeout = "20s") {
     write("program.py", fmt::format(R"(import json, os, sys, time
 for line in sys.stdin:
     r = json.loads(line); id = r["id"]
@@ -19,7 +23,7 @@ for line in sys.stdin:
     print(json.dumps({{"record": r | {{"echo": id}}}}))
 )",
                                     each));
-    with_command(fmt::format("[python3, {}E, program.py], timeout: {}", python, timeout));
+    with_command(fmt::format("[{}, -uSE, program.py], timeout: {}", python, timeout));
   }
   void with_command(const std::string& command) {
     write("p.yaml", fmt::format(R"(name: deals
@@ -107,7 +111,7 @@ while text := os.read(0, 1 << 20):
     if 5 in ids: os._exit(3)
     os.write(1, "".join('{"record": {"echo": %d}}\n' % id for id in ids).encode())
 )");
-  with_command("[python3, program.py]");
+  with_command(fmt::format("[{}, -SE, program.py]", python));
   EXPECT_THAT(only_dead_of(8, 5), HasSubstr("exited with code 3"));
 }
 
@@ -131,6 +135,12 @@ TEST_F(Exec, NorDoesOneJustBeforeACrash) {
     if id == 5: os._exit(1))");
   EXPECT_EQ(counts(run_on(records(8))), "8 6 2");
   EXPECT_THAT(letters(), ElementsAre(HasSubstr("\"position\":3"), HasSubstr("\"position\":6")));
+}
+
+TEST_F(Exec, AProgramMayExitWhenItLikesAfterAnAnswer) {
+  with_command(R"([sh, -c, "read line; printf '{\"record\": %s}' \"$line\"; exit 1"])");
+  EXPECT_EQ(counts(run_on(records(12))), "12 12 0");
+  EXPECT_EQ(read("out.jsonl"), records(12));
 }
 
 TEST_F(Exec, AStrayLineShiftsNoAnswer) {

@@ -161,6 +161,12 @@ TEST_F(Requests, VerifiesTheServersCertificate) {
   expect_end(run_on(3), "0: 3 0 0");
 }
 
+TEST_F(Requests, AServerThatSpeaksNoTlsIsNotWaitedFor) {
+  api.serve(fine);
+  const http::Reply reply = http::send({"GET", fmt::format("https://127.0.0.1:{}", api.port())}, {.timeout = 20s});
+  EXPECT_EQ(reply.fault, http::Reply::Fault::tls) << reply.fault_detail;
+}
+
 TEST_F(Requests, OneCanBeSentWithNoPipeline) {
   const http::Request request{"POST", api.url(), {http::header_line("X-Note", "hello")}, "text"};
   EXPECT_EQ(http::send(request).fault, http::Reply::Fault::no_connection);

@@ -34,6 +34,7 @@ Round Conversation::ask(std::string_view text, std::size_t count, Duration timeo
   await_answers(text, timeout, false);
   // After a surplus answer, the count is reached while the true last answer is still on its way.
   if (is_sound()) await_silence(std::min(2 * longest_gap_, longest_silence), longest_silence);
+  if (is_sound() && program_->has_ended()) demand_clean_exit();
   if (round_.end == End::hung && text.empty()) examine_hang();
   return conclude();
 }
@@ -41,10 +42,10 @@ Round Conversation::ask(std::string_view text, std::size_t count, Duration timeo
 Round Conversation::ask_last(std::string_view text, std::size_t count, Batch& batch) {
   begin(count, batch);
   await_answers(text, recipe_.timeout, true);
-  round_.took = since(began_at_);
+  const Duration until_answered = since(began_at_);
   const Instant deadline = steady_clock::now() + std::min(recipe_.timeout, time_to_exit);
   while (is_sound() && !program_->has_ended() && steady_clock::now() < deadline) listen(text, deadline);
-  const Duration until_answered = round_.took;
+  if (is_sound()) demand_clean_exit();
   Round round = conclude();
   round.took = until_answered;
   program_.reset();
@@ -175,6 +176,13 @@ void Conversation::note_death() {
   auto last = read_answer(program_->partial_line(), parser_, batch_->arena());
   if (last && round_.answers.size() + 1 == wanted_) return round_.answers.push_back(std::move(*last));
   fail(End::died, program_->ending());
+}
+
+/// A surplus answer can make up the count for a last record that the program died or hung on.
+void Conversation::demand_clean_exit() {
+  if (wanted_ == 1) return;
+  if (!program_->has_ended()) return fail(End::hung, "did not exit when its input ended");
+  if (std::string ending = program_->ending(); ending != Program::clean_exit) fail(End::died, std::move(ending));
 }
 
 void Conversation::fail(End end, std::string problem, std::string_view evidence) {

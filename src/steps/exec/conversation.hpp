@@ -68,6 +68,7 @@ class Conversation {
   void take_lines();
   void take_line(std::string_view line);
   void note_death();
+  void demand_clean_exit();
   void fail(Round::End end, std::string problem, std::string_view evidence = {});
   Round conclude();
   void refuse_late_answers();

@@ -46,6 +46,7 @@ class Program {
 
   /// Once it `has_ended`: words such as "exited with code 3".
   std::string ending();
+  static constexpr std::string_view clean_exit = "exited with code 0";
   /// The end of its standard error.
   const std::string& last_words() const { return error_text_; }
 
