@@ -193,10 +193,8 @@ void Conversation::fail(End end, std::string problem, std::string_view evidence)
 
 Round Conversation::conclude() {
   round_.took = since(began_at_);
-  if (!is_sound()) {
-    round_.last_words = to_text(recipe_.secrets.mask(trim(program_->last_words())));
-    program_.reset();
-  }
+  if (!is_sound()) round_.last_words = to_text(recipe_.secrets.mask(trim(program_->last_words())));
+  if (!is_sound() || program_->has_ended()) program_.reset();
   return std::move(round_);
 }
 
