@@ -80,7 +80,7 @@ void Transfer::trust(const std::string& ca_file) {
 
 void Transfer::prepare(const Request& request, const std::string& authorization) {
   reply_ = {};
-  is_connected_ = false;
+  sendings_ = 0;
   error_text_[0] = '\0';
   authorization_ = authorization;
   set(CURLOPT_URL, request.url.c_str());
@@ -123,15 +123,20 @@ std::size_t Transfer::take_body(char* bytes, std::size_t /*size*/, std::size_t c
 }
 
 int Transfer::note_connected(void* self, char* /*server*/, char* /*local*/, int /*server_port*/, int /*local_port*/) {
-  static_cast<Transfer*>(self)->is_connected_ = true;
-  return CURL_PREREQFUNC_OK;
+  // When a reused connection closes with no reply, libcurl sends the request again, up to five times. Once covers a
+  // server that had just closed an idle connection; more is for the engine to decide.
+  return ++static_cast<Transfer*>(self)->sendings_ <= 2 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
 }
 
 Reply Transfer::finish(CURLcode code) {
+  if (code == CURLE_ABORTED_BY_CALLBACK) {
+    code = CURLE_GOT_NOTHING;
+    error_text_[0] = '\0';
+  }
   if (code != CURLE_OK && !reply_.is_cut) {
     reply_.fault_text = curl_.easy_strerror(code);
     reply_.fault_detail = error_text_.data();
-    reply_.fault = fault_of(code, is_connected_, reply_.fault_detail);
+    reply_.fault = fault_of(code, sendings_ > 0, reply_.fault_detail);
     return std::move(reply_);
   }
   long status = 0;

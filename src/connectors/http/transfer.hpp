@@ -33,7 +33,7 @@ class Transfer {
   std::string authorization_;
   std::vector<curl_slist> headers_;
   std::array<char, CURL_ERROR_SIZE> error_text_{};
-  bool is_connected_ = false;
+  int sendings_ = 0;
   Reply reply_;
   std::unique_ptr<CURL, void (*)(CURL*)> handle_;
 };
