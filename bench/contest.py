@@ -1,5 +1,6 @@
 """Runs contestants in turn on one input, and checks that they give the same records."""
 
+import filecmp
 import shutil
 import statistics
 import subprocess
@@ -56,7 +57,7 @@ def timed(command: list[str], folder: Path) -> Timing:
 
 def build_benthos() -> str | None:
     """Returns why it cannot be had, if so."""
-    if BENTHOS.exists():
+    if BENTHOS.exists() and filecmp.cmp(BENTHOS.with_name("main.go"), ROOT / "bench/peers/benthos/main.go"):
         return None
     if shutil.which("go") is None:
         return "it needs Go 1.25 or later"

@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"log"
+	"net/http"
 	"os"
 
 	_ "github.com/redpanda-data/benthos/v4/public/components/io"
@@ -18,6 +19,10 @@ func check(err error) {
 }
 
 func main() {
+	// Go keeps two idle connections to a host, so the HTTP job would reconnect for most calls.
+	transport := http.DefaultTransport.(*http.Transport)
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 1024, 1024
+
 	config, err := os.ReadFile(os.Args[1])
 	check(err)
 	builder := service.NewStreamBuilder()
