@@ -37,6 +37,7 @@ class CommandLine {
     CLI::App& trial = add_for_pipeline(app_, "try", "Print outputs and failures; touch no state and no sink", try_out);
     trial.add_option("--input", arguments_.input, "Read this file, or - for standard input, in place of the source");
     add_limit(trial, "Stop after this many records");
+    add_reveal(trial);
 
     add_for_pipeline(app_, "test", "Check the steps against the cases in NAME.test.yaml", test)
         .add_option("--cases", arguments_.input, "Read the cases from this file");
@@ -54,13 +55,7 @@ class CommandLine {
     add_for_pipeline(app_, "reset", "Start over: drop the checkpoints, the dead letters and the output", reset)
         .add_flag("-y,--yes", arguments_.yes, "Do not ask");
 
-    CLI::App& dlq = *app_.add_subcommand("dlq", "Look at dead letters")->require_subcommand(1);
-    add_filter(add_for_pipeline(dlq, "list", "List open dead letters, oldest first", dlq_list));
-    add_filter(add_for_pipeline(dlq, "export", "Print open dead letters, one JSON object a line", dlq_export));
-    add_for_pipeline(dlq, "show", "Show one dead letter in full", dlq_show)
-        .add_option("ID", arguments_.filter.ids, "Its id, from `dlq list`")
-        ->required()
-        ->expected(1);
+    add_dlq();
 
     add(app_, "schema", "Print the JSON Schema of a pipeline file, for editors", [](const Invocation& invocation) {
       print(config::json_schema(invocation.registry));
@@ -116,26 +111,107 @@ class CommandLine {
     });
   }
 
+  void add_dlq() {
+    CLI::App& dlq =
+        *app_.add_subcommand("dlq", "Look at dead letters, mend them and replay them")->require_subcommand(1);
+    Arguments::Dlq& own = arguments_.dlq;
+    const auto add_command = [&](const char* name, const char* description, const Command& command) -> CLI::App& {
+      CLI::App& app = add_for_pipeline(dlq, name, description, command);
+      add_reveal(app);
+      return app;
+    };
+    const auto add_reader = [&](const char* name, const char* description, const Command& command) -> CLI::App& {
+      CLI::App& app = add_filter(add_command(name, description, command), "Every one that matches, not the first page");
+      app.add_flag("--resolved", arguments_.filter.with_resolved, "Also those that are resolved");
+      return app;
+    };
+    const auto add_changer = [&](const char* name, const char* description, const Command& command) -> CLI::App& {
+      return add_filter(add_command(name, description, command), "Every one, in place of a selection");
+    };
+    const auto formats = CLI::IsMember({"json", "csv"});
+
+    add_reader("groups", "Show each kind of failure: its count, its trend and an example", dlq_groups);
+    add_reader("list", "List open dead letters, oldest first", dlq_list)
+        .add_option("--after", own.after_id, "Only those with a higher id: the next page")
+        ->check(CLI::Range(std::int64_t{0}, INT64_MAX).description(""));
+    add_command("show", "Show one dead letter in full", dlq_show)
+        .add_option("ID", own.id, "Its id, from `dlq list`")
+        ->required();
+    add_reader("stats", "Count open dead letters by day and error type", dlq_stats);
+    add_command("sql", "Run an SQL query that only reads, on the view dead_letter_queue", dlq_sql)
+        .add_option("QUERY", arguments_.expression, "One statement, in quotes")
+        ->required();
+    add_reader("export", "Print open dead letters, one JSON object a line", dlq_export)
+        .add_option("--format", own.format, "csv is for spreadsheets")
+        ->check(formats);
+
+    CLI::App& import =
+        add_for_pipeline(dlq, "import", "Add an export, Asgarde's rows or Beam's BadRecords", dlq_import);
+    import.add_option("SOURCE", arguments_.input, "JSON or CSV, or - for standard input")->required();
+    import.add_option("--format", own.format, "By default, what its name says")->check(formats);
+    import.add_option("--encoding", own.encoding, "Such as windows-1252, if it is not UTF-8");
+
+    add_edit_options(add_changer("edit", "Change what a replay will run; the original is kept", dlq_edit));
+    CLI::App& replay = add_changer("replay", "Run dead letters through the pipeline again", dlq_replay);
+    replay.add_flag("--dry-run", own.dry_run, "Tell what would happen; write nothing and call nothing");
+    replay.add_option("--rate", own.rate, "At most this many a second")->check(CLI::Range(0.001, 1e9).description(""));
+    replay.add_flag("--running-steps", own.running_steps,
+                    "Use a running pipeline's steps even if the file has changed");
+    replay.add_flag("--strict", arguments_.strict, "Exit with 4 if any fails again");
+    add_changer("discard", "Resolve dead letters without running them", dlq_discard);
+    add_changer("purge", "Delete resolved dead letters for good", dlq_purge)
+        .add_option("--older-than", own.older_than, "Only those resolved at least this long ago (30d)");
+  }
+
+  void add_edit_options(CLI::App& app) {
+    Arguments::Dlq& own = arguments_.dlq;
+    app.footer("Given only an ID, it reads the new record from a pipe, or else opens $EDITOR.");
+    app.add_option("ID", own.id, "One letter");
+    auto* const record = app.add_option("--record", own.record, "The new record");
+    auto* const from = app.add_option("--from", arguments_.input, "A file that holds it, or - for standard input");
+    auto* const undo = app.add_flag("--undo", own.undo, "Take edits back")->excludes(record, from);
+    from->excludes(record);
+    for (CLI::Option* const option :
+         {app.add_option("--field", own.fields, "Set a field by a rule: amount=record.total")
+              ->type_name("NAME=EXPR")
+              ->allow_extra_args(false),
+          app.add_option("--remove", own.removals, "Remove a field")->type_name("NAME")->allow_extra_args(false),
+          app.add_option("--expr", arguments_.expression, "A rule that gives the whole record, or its text"),
+          app.add_flag("--dry-run", own.dry_run, "Show what these rules would do")}) {
+      option->excludes(record, from, undo);
+    }
+  }
+
+  void add_reveal(CLI::App& app) {
+    app.add_flag("--reveal", arguments_.reveal, "Show the values that dead_letters.redact masks");
+  }
+
   void add_limit(CLI::App& app, const char* description) {
     app.add_option("--limit", arguments_.limit, description)
         ->check(CLI::Range(std::int64_t{0}, INT64_MAX).description(""));
   }
 
-  void add_filter(CLI::App& app) {
+  CLI::App& add_filter(CLI::App& app, const char* meaning_of_all) {
     Selection& filter = arguments_.filter;
     const auto add_text = [&](const char* name, std::optional<std::string>& value, const char* description) {
       return app.add_option_function<std::string>(
           name, [&value](const std::string& text) { value = text; }, description);
     };
     app.add_option("--id", filter.ids, "Only this one; may be repeated")->allow_extra_args(false);
-    add_text("--group", filter.group, "Only this group");
+    // An empty one, from a shell variable that is not set, would select every group.
+    add_text("--group", filter.group, "Only this group, or those that begin so")->check([](const std::string& group) {
+      return group.empty() ? "the group is empty" : "";
+    });
     add_text("--step", filter.step, "Only failures of this step");
     add_text("--category", filter.category, "Only this category")->check(CLI::IsMember({"validation", "poison"}));
     app.add_option("--since", arguments_.since,
                    "Only those that failed since a time (2024-01-31T08:00Z) or within a span (2h)");
-    app.add_flag("--resolved", filter.with_resolved, "Also those that are resolved");
-    app.add_flag("--all", arguments_.all, "Every one that matches, not the first page");
+    app.add_option("--where", arguments_.dlq.where,
+                   "Only those for which a rule over their columns and `record` is true")
+        ->check([](const std::string& rule) { return trim(rule).empty() ? "the rule is empty" : ""; });
+    app.add_flag("--all", arguments_.all, meaning_of_all);
     add_limit(app, "At most this many");
+    return app;
   }
 
   void explain(const CLI::ParseError& error) {
@@ -160,10 +236,13 @@ class CommandLine {
 
 }  // namespace
 
+bool Invocation::is_given_state_folder() const {
+  return files.info(arguments.file.path).value_or(FileInfo()).kind == FileInfo::Kind::directory;
+}
+
 std::string Invocation::state_dir() const {
   const std::string& path = arguments.file.path;
-  if (files.info(path).value_or(FileInfo()).kind != FileInfo::Kind::directory)
-    return config::state_dir_of(arguments.file, files);
+  if (!is_given_state_folder()) return config::state_dir_of(arguments.file, files);
   if (!files.info(path + "/state.db")) fatal(usage_error, path + " is neither a pipeline file nor a state folder");
   return path;
 }

@@ -21,6 +21,24 @@ struct Arguments {
   std::string record = "{}";
   std::int64_t limit = -1;
   Selection filter;
+  bool reveal = false;
+
+  /// What only `dlq` commands take.
+  struct Dlq {
+    std::string where;
+    std::int64_t after_id = 0;
+    std::string format;
+    std::string encoding;
+    bool dry_run = false;
+    double rate = 0;
+    bool running_steps = false;
+    std::optional<std::int64_t> id;
+    std::optional<std::string> record;
+    std::vector<std::string> fields;
+    std::vector<std::string> removals;
+    bool undo = false;
+    std::string older_than;
+  } dlq;
 };
 
 struct Invocation {
@@ -31,6 +49,7 @@ struct Invocation {
   config::Loaded load() const { return config::load(arguments.file, registry, files); }
   /// Commands that only inspect also take a state folder in place of the pipeline file.
   std::string state_dir() const;
+  bool is_given_state_folder() const;
   /// `bycatch COMMAND FILE`, as the user can paste it.
   std::string command_line(std::string_view command) const;
 };
@@ -49,9 +68,17 @@ ExitCode drain(const Invocation& invocation);
 ExitCode cancel(const Invocation& invocation);
 ExitCode update(const Invocation& invocation);
 ExitCode reset(const Invocation& invocation);
+ExitCode dlq_groups(const Invocation& invocation);
+ExitCode dlq_stats(const Invocation& invocation);
+ExitCode dlq_sql(const Invocation& invocation);
 ExitCode dlq_list(const Invocation& invocation);
 ExitCode dlq_show(const Invocation& invocation);
 ExitCode dlq_export(const Invocation& invocation);
+ExitCode dlq_import(const Invocation& invocation);
+ExitCode dlq_edit(const Invocation& invocation);
+ExitCode dlq_discard(const Invocation& invocation);
+ExitCode dlq_purge(const Invocation& invocation);
+ExitCode dlq_replay(const Invocation& invocation);
 
 /// Prints the error, and gives its exit code.
 ExitCode complain(const Error& error);

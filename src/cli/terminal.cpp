@@ -25,6 +25,21 @@ void check_output(bool is_sound) {
   if (!is_sound) fatal("io", "cannot write standard output: " + std::generic_category().message(errno));
 }
 
+/// JSON lets DEL and the C1 controls stand in a string, and a terminal may obey them.
+void print_json_text(std::string_view text) {
+  static const bool is_terminal = ::isatty(STDOUT_FILENO) != 0;
+  std::size_t printed = 0;
+  for (std::size_t at = 0; is_terminal && at < text.size(); ++at) {
+    const bool is_c1 = text[at] == '\xC2' && at + 1 < text.size() && static_cast<unsigned char>(text[at + 1]) < 0xA0;
+    if (!is_c1 && text[at] != '\x7F') continue;
+    print(text.substr(printed, at - printed));
+    if (is_c1) ++at;
+    print(fmt::format("\\u{:04x}", static_cast<unsigned char>(text[at])));
+    printed = at + 1;
+  }
+  print(text.substr(printed));
+}
+
 }  // namespace
 
 void print(std::string_view text) {
@@ -32,10 +47,19 @@ void print(std::string_view text) {
 }
 void flush_output() { check_output(std::fflush(stdout) == 0); }
 
+void print_object(const std::function<void(json::ObjectWriter&)>& write) {
+  Buffer out;
+  json::ObjectWriter object(out);
+  write(object);
+  object.close();
+  out.append('\n');
+  print_json_text(out.view());
+}
+
 void print_json(const Letter& letter, std::string_view pipeline_name) {
   static Buffer out;
   const auto flush = [] {
-    print(out.view());
+    print_json_text(out.view());
     out.clear();
   };
   triage::write_letter(letter, pipeline_name, out, flush);
@@ -70,6 +94,11 @@ void show_progress(const RunProgress& progress, Duration elapsed) {
                        share * 100, line,
                        duration_text(std::chrono::ceil<std::chrono::seconds>(elapsed * ((1 - share) / share))));
   }
+  show_progress(std::move(line));
+}
+
+void show_progress(std::string line) {
+  if (!errors_go_to_terminal()) return;
   // A line that wraps could not be erased.
   if (winsize window{}; ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1)
     line = line.substr(0, window.ws_col - 1U);

@@ -3,6 +3,7 @@
 #include "core/buffer.hpp"
 #include "core/text.hpp"
 #include "engine/engine.hpp"
+#include "json/writer.hpp"
 #include "store/letter.hpp"
 
 namespace bycatch::cli {
@@ -10,6 +11,8 @@ namespace bycatch::cli {
 /// Results, on standard output. Both throw if it cannot be written.
 void print(std::string_view text);
 void flush_output();
+/// One JSON object on a line, whose members `write` adds.
+void print_object(const std::function<void(json::ObjectWriter&)>& write);
 void print_json(const Letter& letter, std::string_view pipeline_name);
 
 inline constexpr const char* spool_notice =
@@ -23,6 +26,7 @@ std::string printable_lines(std::string_view text, std::string_view indent = {})
 
 /// One line on standard error that shows progress, rate and time left, if that is a terminal.
 void show_progress(const RunProgress& progress, Duration elapsed);
+void show_progress(std::string line);
 void erase_progress();
 
 /// The ledger as a table, with a second column where the run differs from the total.

@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "json/value_type.hpp"
 #include "runner/dry_run.hpp"
+#include "triage/redactor.hpp"
 
 #include <fmt/format.h>
 
@@ -11,9 +12,11 @@
 namespace bycatch::cli {
 namespace {
 
-void show_failure(const detail::Failed& failed, const Pipeline& pipeline, bool as_json) {
+void show_failure(Letter letter, const Pipeline& pipeline, triage::Redactor& redactor, bool as_json) {
+  redactor.mask(letter);
+  const detail::Failed& failed = letter.failed;
   if (as_json) {
-    print_json({.failed = failed}, pipeline.name);
+    print_json(letter, pipeline.name);
     return;
   }
   flush_output();
@@ -29,20 +32,21 @@ struct Output {
 
 /// Outputs and failures together, in the order of the input.
 void show(const Chunk& chunk, const Outcome& outcome, const std::vector<Output>& outputs, const Pipeline& pipeline,
-          bool as_json) {
+          triage::Redactor& redactor, bool as_json) {
   auto failed = outcome.failures.begin();
   const auto show_failures_before = [&](std::int64_t position) {
     for (; failed != outcome.failures.end() && failed->position < position; ++failed)
-      show_failure(*failed, pipeline, as_json);
+      show_failure({.failed = *failed}, pipeline, redactor, as_json);
   };
   std::vector<std::size_t> rows_shown(outcome.outputs.size());
   for (const auto& [sink, line] : outputs) {
-    show_failures_before(chunk.records()[outcome.outputs[sink].origins[rows_shown[sink]++].record].position);
+    const Record& record = chunk.records()[outcome.outputs[sink].origins[rows_shown[sink]++].record];
+    show_failures_before(record.position);
     if (outcome.outputs.size() > 1) {
       flush_output();
       log("to " + pipeline.chain.outputs[sink].name + ":");
     }
-    print(line);
+    print(redactor.mask_output(line, record.bytes, *chunk.stream()) + "\n");
   }
   show_failures_before(INT64_MAX);
 }
@@ -71,14 +75,16 @@ ExitCode try_out(const Invocation& invocation) {
     file.overrides.push_back("source.file.path=" +
                              (is_relative ? std::filesystem::absolute(arguments.input).string() : arguments.input));
   }
-  const Pipeline pipeline = config::load(file, invocation.registry, invocation.files).pipeline;
+  const config::Loaded loaded = config::load(file, invocation.registry, invocation.files);
+  const Pipeline& pipeline = loaded.pipeline;
+  triage::Redactor redactor(arguments.reveal ? triage::Redactions() : loaded.letters.redactions);
   const Context context{.files = &invocation.files, .limits = pipeline.limits};
   pipeline.source->open(context, {});
 
   Clock clock;
   std::vector<Output> outputs;
   DryRun runner(pipeline.chain, clock, [&](std::size_t sink, const void* value, const ValueType& type) {
-    outputs.push_back({sink, type.encode(value) + "\n"});
+    outputs.push_back({sink, type.encode(value)});
   });
   Ledger ledger;
   Chunk chunk;
@@ -88,7 +94,7 @@ ExitCode try_out(const Invocation& invocation) {
     outputs.clear();
     const Outcome& outcome = runner.run(chunk);
     ledger += outcome.ledger;
-    show(chunk, outcome, outputs, pipeline, arguments.json);
+    show(chunk, outcome, outputs, pipeline, redactor, arguments.json);
     if (status == Source::Status::idle) flush_output();
   }
   runner.close();

@@ -1,5 +1,6 @@
 #include "config/pipeline_file.hpp"
 
+#include "config/dead_letters.hpp"
 #include "config/document.hpp"
 #include "config/sections.hpp"
 #include "config/side_file.hpp"
@@ -37,6 +38,16 @@ std::uint64_t hash_of_setting(const Setting& setting, std::uint64_t seed) {
   return hash;
 }
 
+constexpr std::size_t text_hash_digits = 8;
+
+/// The first digits are of the text alone. No value from the environment, and so no secret, goes into it.
+std::string config_hash_of(const std::string& text, const std::vector<std::string>& overrides) {
+  std::uint64_t hash = hash_of(text);
+  const std::string of_text = hex_of(hash).substr(0, text_hash_digits);
+  for (const std::string& assignment : overrides) hash = hash_of(assignment, hash);
+  return of_text + hex_of(hash).substr(text_hash_digits, 4);
+}
+
 class Loader {
  public:
   Loader(const PipelineFile& file, FileSystem& files, std::string text)
@@ -69,7 +80,11 @@ class Loader {
     }
     build_sinks(registry, pipeline);
     const Site site{root_, workshop_, pipeline, [&](const Setting& sink) { return build_sink(sink, registry); }};
-    for (const Section& section : sections(registry)) section.apply(site);
+    for (const Section& section : sections(registry)) {
+      if (section.apply) section.apply(site);
+    }
+    loaded.letters = letter_policy(site, registry);
+    pipeline.companions.push_back(triage::keeper_of(loaded.letters));
     refuse_if_wrong();
     add_hashes(loaded);
     return loaded;
@@ -92,6 +107,12 @@ class Loader {
     std::string path = state_dir();
     refuse_if_wrong();
     return path;
+  }
+
+  sqlite::Redactions find_redactions() {
+    substitute_environment(root_, problems_);
+    apply_overrides();
+    return redactions_of(root_);
   }
 
  private:
@@ -131,11 +152,8 @@ class Loader {
   }
 
   void add_hashes(Loaded& loaded) const {
-    // Of the text, so that no secret goes into it.
-    std::uint64_t hash = hash_of(text_);
-    for (const std::string& assignment : file_.overrides) hash = hash_of(assignment, hash);
-    loaded.pipeline.config_hash = hex_of(hash).substr(0, 12);
-    hash = hash_of(real_path(directory_of(file_.path)));
+    loaded.pipeline.config_hash = config_hash_of(text_, file_.overrides);
+    std::uint64_t hash = hash_of(real_path(directory_of(file_.path)));
     for (const char* key : {"name", "state_dir", "source", "limits"}) hash = hash_of_setting(root_[key], hash);
     loaded.pipeline.source_hash = hex_of(hash);
   }
@@ -311,6 +329,18 @@ void load_steps(const std::string& yaml, const Registry& registry, Chain& chain)
 
 std::string state_dir_of(const PipelineFile& file, FileSystem& files) {
   return Loader(file, files, read_text(file, files)).find_state_dir();
+}
+
+sqlite::Redactions redactions_of(const PipelineFile& file, FileSystem& files) {
+  return Loader(file, files, read_text(file, files)).find_redactions();
+}
+
+bool is_config_of(const PipelineFile& file, FileSystem& files, std::string_view config_hash) {
+  const std::string own = config_hash_of(read_text(file, files), file.overrides);
+  const bool only_finds_state = std::ranges::all_of(file.overrides, [](const std::string& assignment) {
+    return assignment.starts_with("name=") || assignment.starts_with("state_dir=");
+  });
+  return config_hash.starts_with(only_finds_state ? own.substr(0, text_hash_digits) : own);
 }
 
 }  // namespace bycatch::config

@@ -2,6 +2,7 @@
 
 #include "config/registry.hpp"
 #include "engine/engine.hpp"
+#include "triage/keeper.hpp"
 
 namespace bycatch::config {
 
@@ -17,6 +18,7 @@ struct PipelineFile {
 struct Loaded {
   Pipeline pipeline;
   std::string state_dir;
+  triage::LetterPolicy letters{};
 };
 
 /// Validates the whole file and builds its pipeline, or throws. It reads no input and writes nothing.
@@ -31,5 +33,10 @@ void load_steps(const std::string& yaml, const Registry& registry, Chain& chain)
 
 /// Needs only `name` and `state_dir` to be right, so that dead letters can be read while the rest is being mended.
 std::string state_dir_of(const PipelineFile& file, FileSystem& files);
+/// Needs only the file to be YAML. If `dead_letters.redact` cannot be made out, all is redacted.
+sqlite::Redactions redactions_of(const PipelineFile& file, FileSystem& files);
+/// Whether a pipeline with this hash was built from the file as it is now. Unless overrides are given that may change a
+/// step, those that it was built with do not count.
+bool is_config_of(const PipelineFile& file, FileSystem& files, std::string_view config_hash);
 
 }  // namespace bycatch::config

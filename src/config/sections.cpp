@@ -1,5 +1,6 @@
 #include "config/sections.hpp"
 
+#include "config/dead_letters.hpp"
 #include "steps/order_key.hpp"
 
 namespace bycatch::config {
@@ -28,6 +29,9 @@ Section order_section() {
 
 }  // namespace
 
-std::vector<Section> sections(const Registry& /*registry*/) { return {order_section()}; }
+std::vector<Section> sections(const Registry& registry) {
+  // Commands need the policy of `dead_letters` too, so the loader builds that itself.
+  return {order_section(), {dead_letters_option(registry)}};
+}
 
 }  // namespace bycatch::config

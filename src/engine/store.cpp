@@ -20,8 +20,11 @@ Lane lane_of(const detail::Failed& pending) {
 }
 
 bool add_pending(Chunk& chunk, detail::Failed&& pending) {
-  if (!chunk.records().empty() && (chunk.full() || *chunk.stream() != *pending.stream)) return false;
-  chunk.set_stream(pending.stream);
+  if (chunk.records().empty()) {
+    chunk.set_stream(pending.stream);
+  } else if (chunk.full() || (chunk.stream() != pending.stream && *chunk.stream() != *pending.stream)) {
+    return false;
+  }
   std::string bytes = std::move(pending.raw);
   if (const auto& blob = pending.rare().blob) blob->read([&](std::string_view piece) { bytes += piece; });
   const auto earlier = std::make_shared<const detail::Failed>(std::move(pending));

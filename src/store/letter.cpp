@@ -28,6 +28,22 @@ std::size_t before_last_character(std::string_view text) {
 
 }  // namespace
 
+std::uint64_t record_size(const detail::Failed& failed) {
+  return failed.rare().blob ? failed.rare().blob->size() : failed.raw.size();
+}
+
+std::string record_bytes(const detail::Failed& failed, std::size_t max_bytes) {
+  std::string bytes = failed.raw.substr(0, max_bytes);
+  if (const auto& blob = failed.rare().blob)
+    blob->read([&](std::string_view piece) { bytes += piece.substr(0, max_bytes - bytes.size()); });
+  return bytes;
+}
+
+void replace_record(detail::Failed& failed, std::string bytes) {
+  failed.raw = std::move(bytes);
+  if (failed.rare().blob) failed.edit_rare().blob.reset();
+}
+
 bool is_text(const Blob& blob) {
   bool all_text = true;
   read_aligned(blob, before_last_character, [&](std::string_view piece) { all_text = all_text && is_text(piece); });

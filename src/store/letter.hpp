@@ -14,7 +14,19 @@ struct Letter {
   detail::Failed failed;
   std::optional<Time> resolved_at{};
   std::optional<std::string> resolution{};
+  /// What a replay runs in place of the record.
+  std::optional<std::string> edit{};
+  std::optional<Time> edited_at{};
+  // Only of a copy.
+  bool is_redacted = false;
+  std::string whole_at{};  ///< If the copy was cut: the store that has all of it.
 };
+
+std::uint64_t record_size(const detail::Failed& failed);
+/// The record's bytes, or only the first of them.
+std::string record_bytes(const detail::Failed& failed, std::size_t max_bytes = SIZE_MAX);
+/// Puts other bytes in place of the record's.
+void replace_record(detail::Failed& failed, std::string bytes);
 
 /// Whether all of a blob is text, and so can be shown as it is.
 bool is_text(const Blob& blob);

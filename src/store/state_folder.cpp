@@ -2,6 +2,7 @@
 
 #include "core/calendar.hpp"
 #include "core/text.hpp"
+#include "store/sqlite/schema.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -49,6 +50,16 @@ std::unique_ptr<sqlite::SqliteStore> StateFolder::open_to_write(std::string_view
 
 std::unique_ptr<sqlite::SqliteStore> StateFolder::open_to_read() const {
   return has_store() ? sqlite::SqliteStore::open_to_read(store_path()) : nullptr;
+}
+
+std::unique_ptr<sqlite::Database> StateFolder::connect() const {
+  if (!has_store()) return nullptr;
+  auto database = std::make_unique<sqlite::Database>(store_path());
+  database->allow_checkpoint_on_close(false);
+  if (!sqlite::has_schema(*database)) return nullptr;
+  // What is purged must be gone from the file too.
+  database->execute("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON");
+  return database;
 }
 
 bool StateFolder::has_spooled_input() const {

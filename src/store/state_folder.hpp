@@ -22,6 +22,8 @@ class StateFolder {
   std::unique_ptr<sqlite::SqliteStore> open_to_write(std::string_view pipeline_name, Clock& clock) const;
   /// Null if the pipeline has never run.
   std::unique_ptr<sqlite::SqliteStore> open_to_read() const;
+  /// For work on dead letters beside a run, with no need of the lock. Null if the pipeline has never run.
+  std::unique_ptr<sqlite::Database> connect() const;
 
   /// Whether input that was taken from a pipe is still waiting.
   bool has_spooled_input() const;

@@ -6,8 +6,21 @@
 #include <sqlite3.h>
 
 #include <system_error>
+#include <thread>
 
 namespace bycatch::sqlite {
+namespace {
+
+constexpr std::chrono::milliseconds lock_poll{1};
+constexpr int max_lock_polls = 30'000;
+
+/// SQLite's own handler backs off to 100 ms, and would miss the gaps between another writer's turns.
+int wait_for_lock(void* /*unused*/, int polls) {
+  std::this_thread::sleep_for(lock_poll);
+  return polls < max_lock_polls ? 1 : 0;
+}
+
+}  // namespace
 
 Query::~Query() {
   sqlite3_reset(statement_);
@@ -45,7 +58,7 @@ Database::Database(std::string path) : path_(std::move(path)), connection_(nullp
   const int code = sqlite3_open_v2(path_.c_str(), &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(connection);
   check(code);
-  check(sqlite3_busy_timeout(connection, 30'000));
+  check(sqlite3_busy_handler(connection, wait_for_lock, nullptr));
 }
 
 Database::~Database() {
@@ -71,6 +84,8 @@ void Database::allow_checkpoint_on_close(bool allowed) {
 }
 
 void Database::roll_back() noexcept { sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
+
+void Database::leave_gap() const { std::this_thread::sleep_until(last_turn_ + 3 * lock_poll); }
 
 void Database::check(int code) const {
   if (code == SQLITE_OK) return;

@@ -44,7 +44,11 @@ class Query {
 
   bool is_null(int column) const;
   std::int64_t integer(int column) const;
+  std::uint64_t bits(int column) const { return static_cast<std::uint64_t>(integer(column)); }
   Time time(int column) const { return Time(Duration(integer(column))); }
+  std::optional<Time> optional_time(int column) const {
+    return is_null(column) ? std::nullopt : std::optional(time(column));
+  }
   /// Valid until `next`.
   std::string_view view(int column) const;
   std::string text(int column) const { return std::string(view(column)); }
@@ -54,6 +58,7 @@ class Query {
 
  private:
   void bind_next(std::int64_t number);
+  void bind_next(std::uint64_t bits) { bind_next(static_cast<std::int64_t>(bits)); }
   void bind_next(std::string_view text);
   void bind_next(Bytes blob);
   void bind_next(Time time) { bind_next(time.time_since_epoch().count()); }
@@ -103,17 +108,28 @@ class Database {
     transaction("BEGIN IMMEDIATE", work);
   }
 
+  /// One of many writes in a row. It leaves a gap, in which a running pipeline that waits to commit gets its turn.
+  template <class Work>
+  void write_in_turn(Work work) {
+    leave_gap();
+    write(work);
+    last_turn_ = std::chrono::steady_clock::now();
+  }
+
   /// Whether closing may move the log's content into the main file.
   void allow_checkpoint_on_close(bool allowed);
   void check(int code) const;
   const std::string& path() const { return path_; }
+  sqlite3* handle() const { return connection_.get(); }
 
  private:
   void roll_back() noexcept;
+  void leave_gap() const;
 
   std::string path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   std::map<std::string, sqlite3_stmt*, std::less<>> statements_;
+  std::chrono::steady_clock::time_point last_turn_{};
 };
 
 }  // namespace bycatch::sqlite

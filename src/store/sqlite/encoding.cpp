@@ -6,6 +6,8 @@
 #include "json/writer.hpp"
 #include "store/letter.hpp"
 
+#include <fmt/format.h>
+
 namespace bycatch::sqlite {
 namespace {
 
@@ -59,15 +61,15 @@ std::string encode_epoch(const Epoch& epoch) {
   json::ObjectWriter ledgers(object.key("ledgers"));
   for (const auto& [partition, ledger] : epoch.ledgers) ledgers.json(base64_encode(partition), ledger_json(ledger));
   ledgers.close();
-  json::ObjectWriter retried(object.key("retried"));
-  for (const auto& [pending_id, letter_id] : epoch.retried) retried.integer(std::to_string(pending_id), letter_id);
-  retried.close();
+  std::vector<std::int64_t> ids;
+  for (const auto& [pending_id, letter_id] : epoch.retried) ids.insert(ids.end(), {pending_id, letter_id});
+  object.json("retried", fmt::format("[{}]", fmt::join(ids, ",")));
   object.close();
   return std::string(out.view());
 }
 
 Epoch decode_epoch(std::string_view text) {
-  const Document document(text);
+  Document document(text);
   const auto part = [&](const char* name) { return sound(document.root.find(name)); };
   Epoch epoch{.number = integer_of(part("number")),
               .state = decode_name(part("state").text(), RunState::failed),
@@ -76,9 +78,9 @@ Epoch decode_epoch(std::string_view text) {
               .sink_states = bytes_by_name(part("sink_states"))};
   for (const auto& [key, value] : part("ledgers").members())
     epoch.ledgers[decode_base64(key.name())] = ledger_of(value);
-  for (const auto& [key, value] : part("retried").members()) {
-    epoch.retried.push_back({sound(json::to_int64(key.name())), integer_of(value)});
-  }
+  const std::span<const json::Value> ids = document.parser.elements(part("retried"), document.arena);
+  for (std::size_t at = 0; at + 1 < ids.size(); at += 2)
+    epoch.retried.push_back({integer_of(ids[at]), integer_of(ids[at + 1])});
   return epoch;
 }
 
@@ -86,8 +88,13 @@ Ledger decode_ledger(std::string_view text) { return ledger_of(Document(text).ro
 
 std::vector<Header> decode_headers(std::string_view text) {
   Document document(text);
+  const auto of_kind = [](json::Kind kind, const json::Value& value) {
+    return sound(value.is(kind) ? &value : nullptr);
+  };
   std::vector<Header> headers;
-  for (const json::Value& object : document.parser.elements(document.root, document.arena)) {
+  for (const json::Value& element :
+       document.parser.elements(of_kind(json::Kind::array, document.root), document.arena)) {
+    const json::Value object = of_kind(json::Kind::object, element);
     Header& header = headers.emplace_back(document.text(sound(object.find("name"))));
     if (const json::Value* const encoded = object.find("value_base64")) {
       header.value = decode_base64(encoded->text());

@@ -42,7 +42,8 @@ std::optional<T> only_if(bool condition, T value) {
 }  // namespace
 
 void FailureWriter::add_letter(const detail::Failed& failed) {
-  ++opened_[cause_id(*failed.cause)];
+  if (!last_letter_) last_letter_ = last_letter_id(database_);
+  index_.add_new(++*last_letter_, cause_id(*failed.cause), stream_id(*failed.stream), failed);
   const detail::Failed::Rare& rare = failed.rare();
   if (rare.blob || rare.envelope || rare.order_key != 0 || !rare.path.empty() || failed.element ||
       !is_text(failed.raw)) {
@@ -113,31 +114,20 @@ void FailureWriter::insert(std::string_view table, const detail::Failed& failed,
 }
 
 void FailureWriter::update_letter(std::int64_t id, const detail::Failed& failed) {
-  uncount_letter(id);
   const std::int64_t cause = cause_id(*failed.cause);
-  ++opened_[cause];
+  bycatch::insert(updated_, id);
+  index_.add_again(id, cause, stream_id(*failed.stream), failed);
   const std::optional<std::string> element = failed.element ? std::optional(to_text(*failed.element)) : std::nullopt;
   database_
       .query(
           "UPDATE dead_letters SET cause_id = ?, message = ?, element = ?, path = nullif(?, ''), retry_count = "
-          "retry_count + ?, failed_at = ? WHERE id = ?")
+          "retry_count + ?, failed_at = ?, order_key = nullif(?, 0) WHERE id = ?")
       .bind(cause, failed.message, element, failed.rare().path, std::int64_t{failed.retry_count} + 1, failed.failed_at,
-            id)
+            failed.rare().order_key, id)
       .run();
 }
 
-void FailureWriter::resolve_letter(std::int64_t id, std::string_view resolution, Time now) {
-  uncount_letter(id);
-  database_.query("UPDATE dead_letters SET resolved_at = ?, resolution = ? WHERE id = ?")
-      .bind(now, resolution, id)
-      .run();
-}
-
-void FailureWriter::uncount_letter(std::int64_t id) {
-  if (const auto cause = database_.integer("SELECT cause_id FROM dead_letters WHERE id = ?", id)) --opened_[*cause];
-}
-
-void FailureWriter::remove_waiting(std::string_view table, std::int64_t first_id, std::int64_t last_id) {
+void FailureWriter::remove_rows(std::string_view table, std::int64_t first_id, std::int64_t last_id) {
   std::vector<std::int64_t> blobs;
   Query removed = database_.query(fmt::format("DELETE FROM {} WHERE id BETWEEN ? AND ? RETURNING blob_id", table));
   for (removed.bind(first_id, last_id); removed.next();) {
@@ -152,9 +142,8 @@ void FailureWriter::remove_waiting(std::string_view table, std::int64_t first_id
 
 void FailureWriter::finish() {
   insert_plain_letters();
-  for (const auto& [cause, change] : opened_) {
-    database_.query("UPDATE causes SET open_letters = open_letters + ? WHERE id = ?").bind(change, cause).run();
-  }
+  for (const auto& [block, bits] : updated_) index_.take_out(block, bits);
+  index_.finish();
 }
 
 // The update that changes nothing makes RETURNING give the id of a row that exists already.

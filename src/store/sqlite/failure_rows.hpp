@@ -1,7 +1,7 @@
 #pragma once
 
 #include "store/letter.hpp"
-#include "store/sqlite/database.hpp"
+#include "store/sqlite/letter_index.hpp"
 
 #include <span>
 #include <unordered_map>
@@ -12,7 +12,7 @@ namespace bycatch::sqlite {
 /// columns.
 class FailureWriter {
  public:
-  explicit FailureWriter(Database& database) : database_(database) {}
+  explicit FailureWriter(Database& database) : database_(database), index_(database) {}
 
   /// In order. The failures must outlive `finish`.
   void add_letter(const detail::Failed& failed);
@@ -23,9 +23,8 @@ class FailureWriter {
   }
   /// A replayed letter failed again: it keeps its id, its bytes and when it was first seen.
   void update_letter(std::int64_t id, const detail::Failed& failed);
-  void resolve_letter(std::int64_t id, std::string_view resolution, Time now);
   /// Deletes rows, and the blobs that only they used.
-  void remove_waiting(std::string_view table, std::int64_t first_id, std::int64_t last_id);
+  void remove_rows(std::string_view table, std::int64_t first_id, std::int64_t last_id);
   void finish();
 
  private:
@@ -35,11 +34,12 @@ class FailureWriter {
   std::int64_t cause_id(const detail::Cause& cause);
   std::int64_t stream_id(const Stream& stream);
   std::int64_t use_blob(const Blob& blob);
-  void uncount_letter(std::int64_t id);
 
   Database& database_;
-  std::unordered_map<const void*, std::int64_t> ids_;      ///< Of the causes, streams and blobs met so far.
-  std::unordered_map<std::int64_t, std::int64_t> opened_;  ///< By cause: the change in its open letters.
+  std::unordered_map<const void*, std::int64_t> ids_;  ///< Of the causes, streams and blobs met so far.
+  LetterIndex index_;
+  std::optional<std::int64_t> last_letter_;
+  LetterSet updated_;
   std::vector<const detail::Failed*> plain_letters_;
 };
 

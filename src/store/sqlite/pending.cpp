@@ -1,5 +1,4 @@
-// Taking pending records. Retries are taken in the order of (due time, id). Replays are taken by id alone, since other
-// processes add them, and know nothing of how far this run has come.
+// Taking pending records. Retries are taken in the order of (due time, id).
 
 #include "store/sqlite/failure_rows.hpp"
 #include "store/sqlite/store.hpp"
@@ -9,7 +8,7 @@
 namespace bycatch::sqlite {
 namespace {
 
-static_assert(std::to_underlying(Lane::replay) == 2 && std::to_underlying(Lane::ordered) == 3, "the SQL names these");
+static_assert(std::to_underlying(Lane::ordered) == 3, "the SQL names it");
 
 std::string select_pending(std::string_view rest) {
   return fmt::format("SELECT {}, {} FROM pending {}", FailureReader::columns, FailureReader::waiting_columns, rest);
@@ -19,6 +18,7 @@ std::string select_pending(std::string_view rest) {
 
 void SqliteStore::begin_run(Time latest, bool keeps_order) {
   taken_ = {};
+  replay_lane_.rewind();
   changed_outside();
   database_.write([&] {
     if (!keeps_order) {
@@ -36,21 +36,18 @@ bool SqliteStore::changed_outside() {
 // SQLite seeks on the first column alone of `(due_at, id) > (?, ?)`, so it would scan all that was taken with one due
 // time. Two ranges avoid that.
 std::optional<Time> SqliteStore::next_due(Lane lane) {
+  if (lane == Lane::replay) return replay_lane_.next_due();
   const std::int64_t number = std::to_underlying(lane);
   const auto& [due_at, id] = taken_[number];
-  const auto due =
-      lane == Lane::replay
-          ? database_.integer(
-                "SELECT due_at FROM pending INDEXED BY pending_replays WHERE lane = 2 AND id > ? ORDER BY id LIMIT 1",
-                id)
-          : database_.integer(
-                "SELECT coalesce((SELECT due_at FROM pending WHERE lane = ?3 AND due_at = ?1 AND id > ?2 LIMIT 1), "
-                "(SELECT min(due_at) FROM pending WHERE lane = ?3 AND due_at > ?1))",
-                due_at, id, number);
+  const auto due = database_.integer(
+      "SELECT coalesce((SELECT due_at FROM pending WHERE lane = ?3 AND due_at = ?1 AND id > ?2 LIMIT 1), "
+      "(SELECT min(due_at) FROM pending WHERE lane = ?3 AND due_at > ?1))",
+      due_at, id, number);
   return due ? std::optional(Time(Duration(*due))) : std::nullopt;
 }
 
 void SqliteStore::take_due(Lane lane, Time now, Chunk& chunk) {
+  if (lane == Lane::replay) return replay_lane_.take_due(now, chunk);
   const std::int64_t number = std::to_underlying(lane);
   auto& taken = taken_[number];
   FailureReader reader(database_);
@@ -63,11 +60,6 @@ void SqliteStore::take_due(Lane lane, Time now, Chunk& chunk) {
     }
     return true;
   };
-  if (lane == Lane::replay) {
-    Query rows = database_.query(select_pending("INDEXED BY pending_replays WHERE lane = 2 AND id > ? ORDER BY id"));
-    take_all(rows.bind(taken.second));
-    return;
-  }
   for (const char* range : {"due_at = ?1 AND id > ?2", "due_at > ?1"}) {
     Query rows = database_.query(select_pending(fmt::format("WHERE lane = ?3 AND {} ORDER BY due_at, id", range)));
     if (!take_all(rows.bind(taken.first, taken.second, number))) return;
@@ -94,7 +86,7 @@ void SqliteStore::take_ordered(std::int64_t key, Chunk& chunk) {
 std::vector<std::int64_t> SqliteStore::held_keys() {
   std::vector<std::int64_t> keys;
   for (Query row = database_.query("SELECT DISTINCT order_key FROM dead_letters INDEXED BY letters_that_hold "
-                                   "WHERE order_key IS NOT NULL AND resolved_at IS NULL");
+                                   "WHERE order_key IS NOT NULL");
        row.next();) {
     keys.push_back(row.integer(0));
   }

@@ -3,7 +3,7 @@
 #include "core/clock.hpp"
 #include "engine/engine.hpp"
 #include "store/letter.hpp"
-#include "store/sqlite/database.hpp"
+#include "store/sqlite/replay_lane.hpp"
 
 #include <array>
 #include <utility>
@@ -55,14 +55,13 @@ class SqliteStore final : public Store {
  private:
   explicit SqliteStore(const std::string& path);
 
-  Ledger total_ledger();
-  void add_to_ledger(const std::string& partition, const Ledger& gain);
   void store_failures(const Epoch& epoch, FailureWriter& writer);
   void clear_prepared(FailureWriter& writer);
   /// Never before what was taken already, where this run would not look again.
   Time takeable(Lane lane, Time due_at) const { return std::max(due_at, taken_[std::to_underlying(lane)].first); }
 
   Database database_;
+  ReplayLane replay_lane_{database_};
   Clock* clock_ = nullptr;
   /// By lane: the due time and the id of the last record that this run took.
   std::array<std::pair<Time, std::int64_t>, 4> taken_{};

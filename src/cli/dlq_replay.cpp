@@ -1,0 +1,173 @@
+#include "cli/dlq.hpp"
+#include "cli/signals.hpp"
+#include "triage/replay.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace bycatch::cli {
+namespace {
+
+using End = triage::Replayed::End;
+using Failures = std::vector<triage::FailureCount>;
+
+void write_failures(const Failures& failures, json::ObjectWriter& object) {
+  Buffer& out = object.key("failures");
+  out.append('[');
+  for (const triage::FailureCount& failure : failures) {
+    if (&failure != &failures.front()) out.append(',');
+    json::ObjectWriter group(out);
+    write_cause(*failure.cause, group);
+    group.integer("count", failure.count)
+        .integer("example_id", failure.example_id)
+        .text("example_message", failure.example_message)
+        .close();
+  }
+  out.append(']');
+}
+
+/// The lines that a replay and a dry run have in common.
+std::string failures_text(std::string_view title, const Failures& failures, std::int64_t too_large) {
+  std::string out;
+  if (too_large > 0) out += fmt::format("Left out {} over `limits.record_size`.\n", count_text(too_large, "letter"));
+  if (failures.empty()) return out;
+  std::vector<Report::Group> groups;
+  for (const triage::FailureCount& failure : failures) groups.push_back({failure.cause, failure.count});
+  return out + fmt::format("\n{}:\n{}For example, letter {}: {}\n", title, groups_table(groups),
+                           failures.front().example_id, printable(shorten(failures.front().example_message, 200)));
+}
+
+config::Loaded load_file(const Invocation& invocation) {
+  if (invocation.is_given_state_folder())
+    fatal(usage_error, "this needs the pipeline's steps: give its file in place of its state folder");
+  return invocation.load();
+}
+
+bool is_current(const Invocation& invocation, const std::string& config_hash) {
+  return invocation.is_given_state_folder() ||
+         config::is_config_of(invocation.arguments.file, invocation.files, config_hash);
+}
+
+void print_dry_run(const triage::DryReplay& result) {
+  print_object([&](json::ObjectWriter& object) {
+    object.json("dry_run", "true")
+        .integer("selected", result.selected)
+        .integer("would_fix", result.would_fix)
+        .integer("would_fail", result.would_fail)
+        .integer("too_large", result.too_large)
+        .integer("unchecked", result.unchecked);
+    Buffer& out = object.key("unchecked_steps");
+    out.append('[');
+    for (const std::string& step : result.unchecked_steps) {
+      if (&step != &result.unchecked_steps.front()) out.append(',');
+      json::write_string(step, out);
+    }
+    out.append(']');
+    write_failures(result.failures, object);
+  });
+}
+
+ExitCode dry_run(const Invocation& invocation, triage::Desk& desk) {
+  const triage::DryReplay result =
+      triage::dry_replay(desk, filter_of(invocation.arguments), load_file(invocation).pipeline);
+  if (invocation.arguments.json) {
+    print_dry_run(result);
+  } else {
+    print(fmt::format("A replay would fix {} of {}; {} would fail again. Nothing was written.\n",
+                      with_commas(result.would_fix), count_text(result.selected, "dead letter"),
+                      with_commas(result.would_fail)));
+    if (!result.unchecked_steps.empty()) {
+      print(fmt::format(
+          "Not checked, since nothing outside was called: {}. {} of those that passed may still fail there.\n",
+          fmt::join(result.unchecked_steps, ", "), with_commas(result.unchecked)));
+    }
+    print(failures_text("How they would fail", result.failures, result.too_large));
+  }
+  flush_output();
+  if (const auto running = triage::running_config(desk); running && !is_current(invocation, *running))
+    log("The running pipeline does not have these steps yet. To give it them: " + invocation.command_line("update"));
+  return invocation.arguments.strict && result.would_fail > 0 ? dead_records : ok;
+}
+
+void print_result(const Invocation& invocation, const triage::Replayed& result) {
+  const sqlite::ReplayProgress& letters = result.letters;
+  if (invocation.arguments.json) {
+    constexpr std::array states = {"finished", "drained", "paused", "failed"};
+    print_object([&](json::ObjectWriter& object) {
+      object.text("state", states.at(std::to_underlying(result.end)))
+          .json("resumed", result.was_resumed ? "true" : "false")
+          .integer("selected", letters.chosen)
+          .integer("fixed", letters.fixed)
+          .integer("failed", result.failed)
+          .integer("pending", letters.unsettled)
+          .integer("too_large", letters.too_large)
+          .integer("other_pending", result.other_pending);
+      write_failures(result.failures, object);
+    });
+    return;
+  }
+  if (result.was_resumed) print("This continues an unfinished replay of the same selection.\n");
+  print(letters.chosen == 0 ? "There is nothing to replay.\n"
+                            : fmt::format("Fixed {} of {}; {} failed again.\n", with_commas(letters.fixed),
+                                          count_text(letters.chosen, "dead letter"), with_commas(result.failed)));
+  if (letters.unsettled > 0)
+    print(fmt::format("Still queued: {}. The pipeline's run, or this command again, finishes them.\n",
+                      with_commas(letters.unsettled)));
+  if (result.other_pending > 0) {
+    print(fmt::format("It did not wait for {}. To finish those: {}\n",
+                      count_text(result.other_pending, "other pending record"), invocation.command_line("run")));
+  }
+  print(failures_text("How they failed", result.failures, letters.too_large));
+}
+
+triage::Replayed carry_out(const Invocation& invocation, triage::Desk& desk) {
+  const Arguments& arguments = invocation.arguments;
+  const triage::Filter filter = required_filter_of(arguments, "replay");
+  StopSignals& signals = catch_stop_signals();
+  const auto on_progress = [](const sqlite::ReplayProgress& now) {
+    show_progress(fmt::format("{} of {} replayed, {} fixed{}", with_commas(now.chosen - now.queued),
+                              with_commas(now.chosen), with_commas(now.fixed),
+                              now.unsettled > now.queued
+                                  ? fmt::format(", {} waiting to be retried", with_commas(now.unsettled - now.queued))
+                                  : ""));
+  };
+  try {
+    return triage::replay(
+        desk, filter,
+        {.rate = arguments.dlq.rate,
+         .load = [&] { return load_file(invocation).pipeline; },
+         .is_current =
+             [&](const std::string& hash) { return arguments.dlq.running_steps || is_current(invocation, hash); },
+         .supervise = true,
+         .drain = &signals.drain,
+         .cancel = &signals.cancel,
+         .on_progress = on_progress});
+  } catch (const Exception& exception) {
+    if (exception.error().type != triage::stale_steps) throw;
+    fatal(usage_error,
+          fmt::format("{}\n  to give it the file's: {}\n  to replay through those that it has, add --running-steps",
+                      exception.what(), invocation.command_line("update")));
+  }
+}
+
+}  // namespace
+
+ExitCode dlq_replay(const Invocation& invocation) {
+  triage::Desk desk = desk_of(invocation);
+  if (invocation.arguments.dlq.dry_run) return dry_run(invocation, desk);
+  const triage::Replayed result = carry_out(invocation, desk);
+  erase_progress();
+  print_result(invocation, result);
+  flush_output();
+  if (result.end == End::failed) return complain(result.error.value());
+  if (result.end == End::paused) {
+    log("paused: " + result.error.value().message);
+    if (triage::running_config(desk))
+      log("The replay goes on when the pipeline does: " + invocation.command_line("resume"));
+    return paused;
+  }
+  return invocation.arguments.strict && result.failed > 0 ? dead_records : ok;
+}
+
+}  // namespace bycatch::cli

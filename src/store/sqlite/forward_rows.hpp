@@ -1,0 +1,34 @@
+#pragma once
+
+// How far each target of `dead_letters.forward` has come.
+
+#include "engine/store.hpp"
+#include "store/letter_set.hpp"
+#include "store/sqlite/database.hpp"
+
+namespace bycatch::sqlite {
+
+struct ForwardState {
+  /// Its checkpoints and sink states are whole, not changes, and `retried` lists the copies that are still owed.
+  Epoch committed;
+  std::optional<Epoch> prepared;
+  /// Up to these ids no copy is owed, so a purge may delete them.
+  std::int64_t letters_done = 0;
+  std::int64_t resolutions_done = 0;
+};
+ForwardState load_forward(Database& database, const std::string& name);
+void save_forward(Database& database, const std::string& name, const ForwardState& state);
+
+std::string store_id(Database& database);
+
+/// Some letters that were resolved together. Ids rise in the order of time.
+struct Resolution {
+  std::int64_t id = 0;
+  std::int64_t block = 0;
+  Bits bits = 0;
+};
+std::int64_t last_resolution_id(Database& database);
+std::optional<Resolution> resolution_after(Database& database, std::int64_t id,
+                                           const std::optional<std::string>& category);
+
+}  // namespace bycatch::sqlite

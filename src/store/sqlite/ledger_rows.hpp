@@ -1,0 +1,14 @@
+#pragma once
+
+#include "store/sqlite/letter_index.hpp"
+
+#include <bycatch/ledger.hpp>
+
+namespace bycatch::sqlite {
+
+Ledger total_ledger(Database& database);
+void add_to_ledger(Database& database, const std::string& partition, const Ledger& gain);
+/// Moves these letters from `dead` to another count, each in its own partition.
+void move_from_dead(Database& database, std::span<const Slice> letters, std::int64_t Ledger::* to);
+
+}  // namespace bycatch::sqlite

@@ -1,0 +1,126 @@
+#include "store/sqlite/replays.hpp"
+
+#include "store/sqlite/ledger_rows.hpp"
+#include "store/sqlite/letter_reading.hpp"
+
+#include <algorithm>
+
+namespace bycatch::sqlite {
+namespace {
+
+/// A command may still be about to report on a replay that has finished.
+constexpr std::int64_t replays_kept = 16;
+
+void forget_old_replays(Database& database, std::int64_t latest) {
+  database
+      .query(
+          "DELETE FROM replays WHERE id <= ? AND NOT EXISTS (SELECT 1 FROM replay_letters WHERE replay_id = id AND "
+          "unsettled)")
+      .bind(latest - replays_kept)
+      .run();
+  database.query("DELETE FROM replay_letters WHERE replay_id <= ? AND replay_id NOT IN (SELECT id FROM replays)")
+      .bind(latest - replays_kept)
+      .run();
+}
+
+Bits edited_in(Database& database, std::int64_t block) {
+  Bits bits = 0;
+  Query row = database.query("SELECT letter_id FROM edits WHERE letter_id BETWEEN ? AND ?");
+  for (row.bind(first_id(block, all_bits), last_id(block, all_bits)); row.next();) bits |= bit_of(row.integer(0));
+  return bits;
+}
+
+}  // namespace
+
+std::int64_t drop_too_large(Database& database, LetterSet& letters, std::size_t max_bytes) {
+  LetterSet suspects;
+  for (Query row = database.query("SELECT block, bits FROM causes c CROSS JOIN open_letters ON cause_id = c.id "
+                                  "WHERE reason = 'too_large'");
+       row.next();) {
+    if (const Bits bits = row.bits(1) & bits_in(letters, row.integer(0))) suspects[row.integer(0)] |= bits;
+  }
+  std::int64_t dropped = 0;
+  FailureReader reader(database);
+  for (const auto& [block, bits] : suspects) {
+    read_for_replay(database, reader, block, bits, [&](const detail::Failed& pending) {
+      const std::int64_t id = pending.rare().letter_id;
+      if (record_size(pending) <= max_bytes) return true;
+      if ((letters[block_of(id)] &= ~bit_of(id)) == 0) letters.erase(block_of(id));
+      ++dropped;
+      return true;
+    });
+  }
+  return dropped;
+}
+
+std::int64_t queue_replay(Database& database, LetterSet letters, const ReplayTerms& terms) {
+  const std::int64_t too_large = drop_too_large(database, letters, terms.max_bytes);
+  std::int64_t replay = 0;
+  database.write([&] {
+    replay = database
+                 .integer("INSERT INTO replays VALUES (NULL,?,?,?) RETURNING id", terms.selection, terms.gap.count(),
+                          too_large)
+                 .value();
+    forget_old_replays(database, replay);
+    std::vector<Slice> moved;
+    for (const auto& [block, wanted] : letters) {
+      const std::size_t before = moved.size();
+      find_open(database, block, wanted & ~replaying_in(database, block), moved);
+      Bits bits = 0;
+      for (const Slice& slice : std::span(moved).subspan(before)) bits |= slice.bits;
+      if (bits != 0)
+        database.query("INSERT INTO replay_letters VALUES (?1,?2,?3,?3,?3,0)").bind(replay, block, bits).run();
+    }
+    move_from_dead(database, moved, &Ledger::pending);
+  });
+  return replay;
+}
+
+std::optional<std::int64_t> resume_replay(Database& database, const ReplayTerms& terms) {
+  const auto replay = database.integer(
+      "SELECT max(id) FROM replays WHERE selection = ? AND EXISTS (SELECT 1 FROM replay_letters WHERE replay_id = id "
+      "AND unsettled)",
+      terms.selection);
+  if (replay) database.query("UPDATE replays SET gap = ? WHERE id = ?").bind(terms.gap.count(), *replay).run();
+  return replay;
+}
+
+ReplayProgress replay_progress(Database& database, std::int64_t replay) {
+  ReplayProgress progress{.too_large =
+                              database.integer("SELECT too_large FROM replays WHERE id = ?", replay).value_or(0)};
+  Query row = database.query("SELECT chosen, queued, unsettled, fixed FROM replay_letters WHERE replay_id = ?");
+  for (row.bind(replay); row.next();) {
+    progress.chosen += count_of(row.bits(0));
+    progress.queued += count_of(row.bits(1));
+    progress.unsettled += count_of(row.bits(2));
+    progress.fixed += count_of(row.bits(3));
+  }
+  return progress;
+}
+
+LetterSet failed_again(Database& database, std::int64_t replay) {
+  LetterSet letters;
+  Query row = database.query(
+      "SELECT block, chosen & ~unsettled & ~fixed AS bits FROM replay_letters WHERE replay_id = ? AND bits");
+  for (row.bind(replay); row.next();) letters[row.integer(0)] = row.bits(1);
+  return letters;
+}
+
+void settle_replayed(Database& database, const ReplayVerdicts& verdicts, Time now) {
+  LetterIndex index(database);
+  for (const auto& [block, ran] : verdicts.ran) {
+    const Bits fixed = bits_in(verdicts.fixed, block);
+    database
+        .query(
+            "UPDATE replay_letters SET queued = queued & ~?2, unsettled = unsettled & ~?3, fixed = fixed | (unsettled "
+            "& ?4) WHERE block = ?1 AND unsettled != 0")
+        .bind(block, ran, ran & ~bits_in(verdicts.retrying, block), fixed)
+        .run();
+    const Bits edited = edited_in(database, block);
+    index.resolve(block, fixed & ~edited, "reprocessed", now);
+    index.resolve(block, fixed & edited, "manual_fix", now);
+  }
+  index.finish();
+}
+
+}  // namespace bycatch::sqlite

@@ -1,0 +1,27 @@
+#pragma once
+
+// What a run notes of its pipeline file, for commands that are given only the state folder.
+
+#include "store/sqlite/database.hpp"
+
+#include <set>
+#include <vector>
+
+namespace bycatch::sqlite {
+
+/// For each field that is redacted, the names that it comes under.
+using Redactions = std::map<std::string, std::set<std::string>>;
+
+struct RunSettings {
+  Redactions redactions;
+  std::vector<std::string> forwards;
+  std::size_t record_limit = 0;
+};
+
+/// A field that stays redacted keeps the names that it had, since older letters still use them.
+void save_run_settings(Database& database, const RunSettings& settings);
+Redactions saved_redactions(Database& database);
+std::optional<std::size_t> saved_record_limit(Database& database);
+std::string pipeline_name(Database& database);
+
+}  // namespace bycatch::sqlite

@@ -1,0 +1,245 @@
+#include "triage/foreign_rows.hpp"
+
+#include "core/calendar.hpp"
+#include "core/hash.hpp"
+#include "core/text.hpp"
+#include "json/number.hpp"
+#include "json/writer.hpp"
+#include "runner/identity.hpp"
+#include "store/sqlite/encoding.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace bycatch::triage {
+namespace {
+
+using Fields = std::map<std::string, std::string, std::less<>>;
+
+[[noreturn]] void refuse(std::string why) { throw Exception({.type = "bad_row", .message = std::move(why)}); }
+
+/// `record.encodedRecord` and `Encoded Record` both give `encodedrecord`.
+std::string plain_name(std::string_view name) {
+  std::string plain = to_lower(name.substr(name.rfind('.') + 1));
+  std::erase_if(plain, [](char c) { return !is_letter(c) && !is_digit(c); });
+  return plain;
+}
+
+std::optional<std::string> text_in(const Fields& fields, std::string_view name) {
+  const auto found = fields.find(plain_name(name));
+  return found != fields.end() ? std::optional(found->second) : std::nullopt;
+}
+
+/// A column's value as `parse` reads it, if the row has one.
+template <class Parse>
+auto parsed_in(const Fields& fields, std::string_view name, std::string_view kind, Parse parse) {
+  const std::optional<std::string> text = text_in(fields, name);
+  auto value = text ? parse(trim(*text)) : std::nullopt;
+  if (text && !value) refuse(fmt::format("`{}` is not {}", name, kind));
+  return value;
+}
+
+std::optional<std::int64_t> integer_in(const Fields& fields, std::string_view name) {
+  return parsed_in(fields, name, "a whole number",
+                   [](std::string_view text) { return json::is_number(text) ? json::to_int64(text) : std::nullopt; });
+}
+
+std::optional<Time> time_in(const Fields& fields, std::string_view name) {
+  return parsed_in(fields, name, "a time such as 2024-01-31T08:00:00Z", [](std::string_view text) {
+    const std::optional<IsoTime> time = parse_iso_time(text);
+    return time && time->instant().seconds >= 0 ? std::optional(time->instant().time()) : std::nullopt;
+  });
+}
+
+std::optional<std::string> base64_in(const Fields& fields, std::string_view name) {
+  // A CSV export guards a leading `+` with an apostrophe.
+  return parsed_in(fields, name, "base64",
+                   [](std::string_view text) { return base64_decode(text.substr(text.starts_with('\'') ? 1 : 0)); });
+}
+
+std::optional<std::string> bytes_in(const Fields& fields, std::string_view text_name, std::string_view base64_name) {
+  const std::optional<std::string> exact = base64_in(fields, base64_name);
+  return exact ? exact : text_in(fields, text_name);
+}
+
+void read_envelope(const Fields& fields, detail::Failed& failed) {
+  Envelope envelope{bytes_in(fields, "key", "key_base64")};
+  if (const auto headers = text_in(fields, "headers")) {
+    try {
+      envelope.headers = sqlite::decode_headers(*headers);
+    } catch (const Exception&) {
+      refuse("`headers` is not a list of names and values");
+    }
+  }
+  if (envelope.key || !envelope.headers.empty())
+    failed.edit_rare().envelope = std::make_shared<Envelope>(std::move(envelope));
+}
+
+void read_child_path(const Fields& fields, detail::Failed& failed) {
+  std::optional<std::string> path = text_in(fields, "child_path");
+  if (!path) return;
+  std::erase(*path, '\r');
+  try {
+    if (std::ranges::any_of(parts_of(*path), [](const PathPart& part) { return part.index >= part.siblings; }))
+      throw std::out_of_range("index");
+  } catch (const std::logic_error&) {
+    refuse("`child_path` is not as it was exported");
+  }
+  failed.edit_rare().path = std::string(trim(*path)) + '\n';
+}
+
+/// Java spells an exception `its.Class: its message`, and begins its trace with the same.
+Error java_error(std::optional<std::string> type, std::string message, std::string trace) {
+  if (const std::string first = message.substr(0, message.find(": "));
+      !type && !first.empty() && !first.contains(' ')) {
+    type = first;
+    if (message.size() > first.size()) message.erase(0, first.size() + 2);
+  }
+  // Letters share a trace only without that beginning, which holds their values.
+  const std::string beginning = fmt::format("{}: {}", type.value_or(""), message);
+  if (trace.starts_with(beginning)) trace = trim(std::string_view(trace).substr(beginning.size()));
+  return {.category = Category::poison,
+          .type = type.value_or("unknown"),
+          .message = std::move(message),
+          .trace = std::move(trace)};
+}
+
+}  // namespace
+
+Result<std::optional<sqlite::ImportedLetter>> RowReader::read(const Record& row, const Stream& stream) {
+  if (row.extras != nullptr && row.extras->defect) return invalid(row.extras->defect->message);
+  codec_.reset();
+  const std::optional<json::Value> object = codec_.decode(row.bytes, stream);
+  if (!object && !is_utf8(row.bytes)) return invalid("it is not UTF-8; --encoding names another");
+  if (!object || !object->is(json::Kind::object))
+    return invalid(is_csv(stream) ? "its cells do not fit the header" : "it is not a JSON object");
+  Fields fields;
+  flatten(*object, fields);
+  if (fields.contains("resolution")) return std::nullopt;
+
+  sqlite::ImportedLetter letter;
+  detail::Failed& failed = letter.failed;
+  failed.position = row.position;
+  failed.first_seen_at = failed.failed_at = now_;
+  failed.stream = stream_of(topic_, "");
+  const auto has_any = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::any_of(names, [&](std::string_view name) { return text_in(fields, name).has_value(); });
+  };
+  try {
+    if (has_any({"raw_message", "raw_base64"}) ||
+        (has_any({"pipeline_name"}) && object->find("raw_message") != nullptr)) {
+      read_own(fields, letter);
+    } else if (has_any({"input_element", "origin_element"})) {
+      read_asgarde(fields, failed);
+    } else if (has_any({"humanReadableJsonRecord", "encodedRecord"})) {
+      read_bad_record(fields, failed);
+    } else {
+      refuse(
+          "it holds no record: no `raw_message` or `raw_base64`, no `input_element` as Asgarde writes, and no "
+          "`humanReadableJsonRecord` or `encodedRecord` as Beam does");
+    }
+  } catch (const Exception& exception) {
+    return std::unexpected(exception.error());
+  }
+  if (letter.identity == 0) {
+    const std::string time = failed.failed_at != now_ ? format_utc(failed.failed_at) : "";
+    letter.identity = hash_of(failed.raw, hash_of(failed.message, hash_of(failed.cause->step + '\n' + time)));
+  }
+  return letter;
+}
+
+void RowReader::flatten(const json::Value& object, Fields& fields) {
+  for (const auto& [key, value] : object.members()) {
+    const std::string name = plain_name(key.name());
+    if ((name == "record" || name == "failure") && value.is(json::Kind::object)) {
+      flatten(value, fields);
+    } else if (!value.is_absent()) {
+      fields[name] = codec_.text_of(value);
+    }
+  }
+}
+
+void RowReader::read_own(const Fields& fields, sqlite::ImportedLetter& letter) {
+  const auto text = [&](std::string_view name) { return text_in(fields, name).value_or(""); };
+  if (to_lower(text("redacted")) == "true") refuse("it is redacted; export it with --reveal");
+  if (to_lower(text("truncated")) == "true") refuse("it is a copy that was cut; export it from its store");
+  detail::Failed& failed = letter.failed;
+  failed.raw = bytes_in(fields, "raw_message", "raw_base64").value_or("");
+  letter.edit = bytes_in(fields, "edited_message", "edited_base64");
+  letter.exported_id = integer_in(fields, "id").value_or(0);
+  failed.stream = stream_of(text_in(fields, "source_topic").value_or(topic_), text("source_context"));
+  failed.position = integer_in(fields, "position").value_or(failed.position);
+  failed.element = text_in(fields, "element");
+  failed.retry_count =
+      static_cast<int>(std::clamp<std::int64_t>(integer_in(fields, "retry_count").value_or(0), 0, 1 << 30));
+  failed.failed_at = time_in(fields, "failed_at").value_or(now_);
+  const std::optional<Time> first_seen_at = time_in(fields, "first_seen_at");
+  failed.first_seen_at = first_seen_at.value_or(failed.failed_at);
+  read_envelope(fields, failed);
+  read_child_path(fields, failed);
+
+  const std::string category = to_lower(trim(text_in(fields, "category").value_or("poison")));
+  if (category != "validation" && category != "poison") refuse("`category` is neither `validation` nor `poison`");
+  set_cause(failed, text_in(fields, "step").value_or("import"),
+            {.category = category == "poison" ? Category::poison : Category::validation,
+             .type = text_in(fields, "error_type").value_or("unknown"),
+             .message = text("error_message"),
+             .reason = text("reason"),
+             .trace = text("stack_trace")});
+  // The pattern that the group was made from is not exported.
+  if (const std::string group = text("group"); group.size() == failed.cause->group.size() &&
+                                               group != failed.cause->group &&
+                                               group.find_first_not_of("0123456789abcdef") == std::string::npos) {
+    auto cause = std::make_shared<detail::Cause>(*failed.cause);
+    cause->group = group;
+    failed.cause = std::move(cause);
+  }
+  // Without its error, which differs between two exports if the letter was replayed in between.
+  if (first_seen_at) {
+    letter.identity =
+        hash_of(failed.raw, hash_of(fmt::format("{}\n{}\n{}\n{}\n{}", text("pipeline_name"), letter.exported_id,
+                                                failed.position, failed.rare().path, format_utc(*first_seen_at))));
+  }
+}
+
+void RowReader::read_asgarde(const Fields& fields, detail::Failed& failed) {
+  const std::optional<std::string> input = text_in(fields, "input_element");
+  failed.raw = text_in(fields, "origin_element").value_or(input.value_or(""));
+  if (input != failed.raw) failed.element = input;
+  failed.first_seen_at = failed.failed_at = time_in(fields, "timestamp").value_or(now_);
+  set_cause(failed, text_in(fields, "pipeline_step").value_or("import"),
+            java_error(text_in(fields, "exception_type"),
+                       text_in(fields, "exception_message").value_or(text_in(fields, "exception").value_or("")),
+                       text_in(fields, "stack_trace").value_or("")));
+}
+
+void RowReader::read_bad_record(const Fields& fields, detail::Failed& failed) {
+  const std::optional<std::string> encoded = base64_in(fields, "encodedRecord");
+  const std::optional<std::string> readable = text_in(fields, "humanReadableJsonRecord");
+  // Beam encodes a whole record with no length before it, so these two coders give its very bytes.
+  const std::string coder = text_in(fields, "coder").value_or("");
+  if (encoded && (!readable || coder == "StringUtf8Coder" || coder == "ByteArrayCoder")) {
+    failed.raw = *encoded;
+  } else {
+    const std::optional<json::Value> value = codec_.decode(readable.value());
+    failed.raw = value ? codec_.text_of(*value) : readable.value();
+  }
+  const std::string description = text_in(fields, "description").value_or("import");
+  set_cause(failed, description,
+            java_error({}, text_in(fields, "exception").value_or(description),
+                       text_in(fields, "exceptionStacktrace").value_or("")));
+}
+
+void RowReader::set_cause(detail::Failed& failed, std::string_view step, Error error) {
+  failed.cause = causes_.find(to_text(step), error);
+  failed.message = to_text(error.message);
+}
+
+std::shared_ptr<const Stream> RowReader::stream_of(const std::string& topic, const std::string& context) {
+  std::shared_ptr<const Stream>& stream = streams_[{topic, context}];
+  if (!stream) stream = std::make_shared<Stream>(Stream{"import:" + topic, to_text(topic), context});
+  return stream;
+}
+
+}  // namespace bycatch::triage

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "runner/causes.hpp"
+#include "store/sqlite/letter_changes.hpp"
+#include "triage/record_codec.hpp"
+
+namespace bycatch::triage {
+
+/// Makes dead letters of rows: Bycatch's own, Asgarde's, and Beam's `BadRecord`s. Names may be in any case, with or
+/// without underscores.
+class RowReader {
+ public:
+  /// Rows that do not say where or when they failed get these.
+  RowReader(std::string topic, Time now) : topic_(std::move(topic)), now_(now) {}
+
+  /// Nothing for a letter that is resolved. An error holds none of the row's values.
+  Result<std::optional<sqlite::ImportedLetter>> read(const Record& row, const Stream& stream);
+
+ private:
+  using Fields = std::map<std::string, std::string, std::less<>>;
+
+  void flatten(const json::Value& object, Fields& fields);
+  void read_own(const Fields& fields, sqlite::ImportedLetter& letter);
+  void read_asgarde(const Fields& fields, detail::Failed& failed);
+  void read_bad_record(const Fields& fields, detail::Failed& failed);
+  void set_cause(detail::Failed& failed, std::string_view step, Error error);
+  std::shared_ptr<const Stream> stream_of(const std::string& topic, const std::string& context);
+
+  std::string topic_;
+  Time now_;
+  RecordCodec codec_;
+  Causes causes_;
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<const Stream>> streams_;
+};
+
+}  // namespace bycatch::triage

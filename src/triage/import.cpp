@@ -1,0 +1,61 @@
+#include "triage/import.hpp"
+
+#include "core/hash.hpp"
+#include "formats/record_reader.hpp"
+#include "triage/foreign_rows.hpp"
+
+namespace bycatch::triage {
+namespace {
+
+constexpr std::size_t rows_per_transaction = 4096;
+
+formats::Format format_of(const ImportFile& file) {
+  if (!file.encoding.empty() && !formats::is_encoding(file.encoding))
+    fatal(usage_error, "`" + file.encoding + "` is not an encoding that this system knows");
+  formats::Format format{.encoding = file.encoding};
+  if (!file.format.empty()) format.kind = file.format == "csv" ? formats::Kind::csv : formats::Kind::json;
+  return format.for_file(file.path);
+}
+
+}  // namespace
+
+Imported import_file(Desk& desk, const ImportFile& file,
+                     const std::function<void(std::int64_t, const std::string&)>& on_bad_row) {
+  const Context context{.files = &desk.files(),
+                        .state_dir = desk.folder().path(),
+                        .limits = {.record_bytes = json::max_record_bytes},
+                        .notify = desk.options().notify};
+  const formats::Format format = format_of(file);
+  const std::unique_ptr<File> input = desk.files().open(file.path, FileSystem::Mode::read);
+  const auto read = [&](char* into, std::size_t bytes) { return std::optional(input->read(into, bytes)); };
+  formats::RecordReader records(formats::unpack(read, file.encoding, file.path), format, file.path, {}, context);
+
+  RowReader rows(file.path, Clock().now());
+  Imported result;
+  // Equal rows of one file are different letters, so each is also known by how many came before it.
+  std::unordered_map<std::uint64_t, std::uint64_t> repeats;
+  Chunk chunk;
+  for (auto status = Source::Status::more; status != Source::Status::end;) {
+    chunk.reset(rows_per_transaction);
+    status = records.read(chunk);
+    std::vector<sqlite::ImportedLetter> letters;
+    for (const Record& row : chunk.records()) {
+      Result<std::optional<sqlite::ImportedLetter>> letter = rows.read(row, *chunk.stream());
+      if (!letter) {
+        ++result.bad;
+        on_bad_row(row.position, letter.error().message);
+      } else if (!*letter) {
+        ++result.resolved;
+      } else {
+        sqlite::ImportedLetter& added = letters.emplace_back(std::move(**letter));
+        if (added.exported_id == 0) added.identity = hash_of(std::to_string(repeats[added.identity]++), added.identity);
+      }
+    }
+    const std::int64_t added = sqlite::import_letters(desk.database(), letters, Clock().now());
+    result.added += added;
+    result.known += std::ssize(letters) - added;
+  }
+  return result;
+}
+
+}  // namespace bycatch::triage

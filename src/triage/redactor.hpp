@@ -1,0 +1,33 @@
+#pragma once
+
+#include "store/letter.hpp"
+#include "store/sqlite/run_settings.hpp"
+#include "triage/record_codec.hpp"
+
+namespace bycatch::triage {
+
+using sqlite::Redactions;
+
+/// As the name of a field, it masks every record whole.
+inline constexpr const char* every_field = "*";
+inline constexpr std::string_view mask_text = "[redacted]";
+
+/// Masks the values of some fields, and all else that may repeat them. Where it cannot tell, it masks. Not thread-safe.
+class Redactor {
+ public:
+  explicit Redactor(const Redactions& redactions = {});
+
+  bool is_on() const { return !names_.empty(); }
+  /// If this throws, the letter must not be shown.
+  void mask(Letter& letter);
+  /// What the steps made of a record.
+  std::string mask_output(std::string_view output, std::string_view record, const Stream& stream);
+
+ private:
+  class Session;
+
+  std::vector<std::string> names_;  ///< In lower case.
+  RecordCodec codec_;
+};
+
+}  // namespace bycatch::triage

@@ -1,0 +1,139 @@
+#include "triage/replay.hpp"
+
+#include "host/switchboard.hpp"
+#include "store/sqlite/ledger_rows.hpp"
+#include "triage/summaries.hpp"
+
+#include <fmt/format.h>
+
+namespace bycatch::triage {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Leaves out the time of `since`, which differs each time that it is given as a span.
+std::string text_of(const Filter& filter) {
+  const Selection& selection = filter.selection;
+  return fmt::format("ids {}\ngroup {}\nstep {}\ncategory {}\nsince {}\nlimit {}\nafter {}\nwhere {}",
+                     fmt::join(selection.ids, " "), selection.group.value_or(""), selection.step.value_or(""),
+                     selection.category.value_or(""), selection.since.has_value(), selection.limit.value_or(-1),
+                     filter.after_id, filter.where);
+}
+
+class Replay {
+ public:
+  Replay(Desk& desk, const ReplayOptions& options)
+      : desk_(desk), options_(options), drain_(options.drain != nullptr ? *options.drain : own_drain_) {}
+
+  Replayed run(const Filter& filter) {
+    queue(filter);
+    for (bool is_done = false; !is_done;) is_done = progress().unsettled == 0 || !wait_for_running_copy() || run_here();
+    result_.letters = progress();
+    if (result_.letters.unsettled > 0 && result_.end == Replayed::End::finished) result_.end = Replayed::End::stopped;
+    const LetterSet failed = sqlite::failed_again(desk_.database(), id_);
+    result_.failed = count_of(failed);
+    for (const Group& group : groups_of(desk_, failed))
+      result_.failures.push_back(
+          {group.example.failed.cause, group.count, group.example.id, group.example.failed.message});
+    return result_;
+  }
+
+ private:
+  sqlite::ReplayProgress progress() { return sqlite::replay_progress(desk_.database(), id_); }
+
+  const Pipeline& pipeline() {
+    if (!pipeline_) {
+      pipeline_ = options_.load();
+      pipeline_->source = nullptr;
+    }
+    return *pipeline_;
+  }
+
+  void queue(const Filter& filter) {
+    const std::optional<std::string> running = running_config(desk_);
+    if (running && options_.is_current && !options_.is_current(*running))
+      fatal(stale_steps, "the running pipeline has other steps than the file has now, so nothing was replayed");
+    const sqlite::ReplayTerms terms{
+        .selection = text_of(filter),
+        .gap = options_.rate > 0 ? std::chrono::ceil<Duration>(1s / options_.rate) : Duration(),
+        .max_bytes = running ? sqlite::saved_record_limit(desk_.database()).value_or(Limits().record_bytes)
+                             : pipeline().limits.record_bytes};
+    const std::optional<std::int64_t> unfinished = sqlite::resume_replay(desk_.database(), terms);
+    result_.was_resumed = unfinished.has_value();
+    id_ = unfinished ? *unfinished
+                     : sqlite::queue_replay(desk_.database(), desk_.select(filter, Desk::Letters::at_rest), terms);
+  }
+
+  /// Returns whether work is left that no running copy will do.
+  bool wait_for_running_copy() {
+    sqlite::Mailbox mailbox(desk_.folder().store_path());
+    std::string told;
+    for (; desk_.folder().is_locked_by_another(); std::this_thread::sleep_for(25ms)) {
+      const sqlite::ReplayProgress now = progress();
+      options_.on_progress(now);
+      if (now.unsettled == 0 || drain_) return false;
+      sqlite::Mailbox::Notices notices = mailbox.notices();
+      const std::string& reason = notices[host::reason_notice];
+      if (notices[host::activity_notice] == name_of(Vitals::Activity::paused)) {
+        result_.end = Replayed::End::paused;
+        result_.error = Error{Category::fatal, "paused", reason};
+        return false;
+      }
+      if (notices[host::activity_notice] == name_of(Vitals::Activity::waiting) && std::exchange(told, reason) != reason)
+        desk_.options().notify("the running pipeline waits: " + reason);
+    }
+    return !drain_ && progress().unsettled > 0;
+  }
+
+  /// Returns false if another process took the lock first.
+  bool run_here() {
+    StateFolder folder(desk_.files(), desk_.folder().path());
+    const Pipeline& steps = pipeline();
+    try {
+      folder.lock();
+    } catch (const Exception& exception) {
+      if (exception.error().type != "already_running") throw;
+      return false;
+    }
+    // The engine would go on until no record at all is pending, however long their retries take.
+    const auto stop_when_settled = [&](const RunProgress&) {
+      const sqlite::ReplayProgress now = progress();
+      options_.on_progress(now);
+      if (now.unsettled == 0 && sqlite::total_ledger(desk_.database()).pending > 0) drain_ = true;
+    };
+    desk_.disconnect();
+    const Report report = host::run(steps, {.folder = folder,
+                                            .files = desk_.files(),
+                                            .notify = desk_.options().notify,
+                                            .supervise = options_.supervise,
+                                            .drain = &drain_,
+                                            .cancel = options_.cancel,
+                                            .on_progress = stop_when_settled});
+    result_.error = report.error;
+    if (report.state == RunState::paused) result_.end = Replayed::End::paused;
+    if (report.state == RunState::failed) result_.end = Replayed::End::failed;
+    result_.other_pending = sqlite::total_ledger(desk_.database()).pending - progress().unsettled;
+    return true;
+  }
+
+  Desk& desk_;
+  const ReplayOptions& options_;
+  std::atomic<bool> own_drain_ = false;
+  std::atomic<bool>& drain_;
+  std::optional<Pipeline> pipeline_;
+  std::int64_t id_ = 0;
+  Replayed result_;
+};
+
+}  // namespace
+
+Replayed replay(Desk& desk, const Filter& filter, const ReplayOptions& options) {
+  return Replay(desk, options).run(filter);
+}
+
+std::optional<std::string> running_config(Desk& desk) {
+  if (!desk.folder().is_locked_by_another() || !desk.folder().connect()) return std::nullopt;
+  return sqlite::Mailbox(desk.folder().store_path()).notices()[host::hash_notice];
+}
+
+}  // namespace bycatch::triage
