@@ -1,0 +1,71 @@
+#include "triage/letters.hpp"
+
+namespace bycatch::test {
+namespace {
+
+using Import = TriageTest;
+
+TEST_F(Import, AnExportComesBackWholeAndOnce) {
+  write("a.csv", "total;id\n20;2\n");
+  write("a.jsonl", "=1+1\n'=1\n\xFF\xFE\x80\n\x1B \n{\"id\":1,\"amount\":-1}\n");
+  configure("", "", "path: 'a.*'");
+  run("bycatch run p.yaml; bycatch dlq edit p.yaml 6 --field amount=1");
+  const std::string without_edit_times = " | sed 's/,\"edited_at\":\"[^\"]*\"//'";
+  const std::string exported = dlq("export", without_edit_times).out;
+  ASSERT_EQ(lines_of(exported).size(), 6);
+  configure("aliases: [total]", "", "path: 'a.*'");
+
+  for (const std::string format : {"json", "csv"}) {
+    dlq("export", fmt::format("--format {0} > saved.{0}", format));
+    EXPECT_EQ(members(dlq("import", "--json saved." + format).out, {"imported", "known"}), "0 6");
+    const std::string other = fmt::format("--set state_dir={0} --set sink.file.path={0}.out --json ", format);
+    EXPECT_EQ(member(dlq("import", other + "saved." + format).out, "imported"), "6");
+    EXPECT_EQ(member(dlq("import", other + "saved.json").out, "imported"), "0");
+    EXPECT_EQ(dlq("export", other + without_edit_times).out, exported);
+    dlq("replay", other + "--all");
+    EXPECT_THAT(column(read(format + ".out"), "amount"), ElementsAre("20", "1"));
+  }
+}
+
+TEST_F(Import, ReadsAsgardesRowsAndBeamsBadRecords) {
+  const std::string asgarde =
+      R"({"pipeline_step":"Validate","input_element":"BAD","origin_element":"{\"id\":1,\"amount\":1}","exception_type":"java.lang.IllegalStateException","exception_message":"bad 1","timestamp":"2024-01-31 08:00:00.5 UTC"})";
+  write("rows.jsonl", asgarde + "\n" + asgarde + R"rows(
+{"record":{"humanReadableJsonRecord":"\"?\"","encodedRecord":"eyJpZCI6MiwiYW1vdW50IjoyfQ==","coder":"StringUtf8Coder"},"failure":{"exception":"java.io.IOException: no","exceptionStacktrace":"java.io.IOException: no\n\tat A.b(A.java:1)","description":"Parse"}}
+{"record":{"humanReadableJsonRecord":"{\n  \"id\" : 3,\n  \"amount\" : 3\n}","encodedRecord":"AAEC","coder":"AvroCoder"},"failure":{"exception":null,"description":"Write"}}
+)rows");
+  EXPECT_EQ(member(dlq("import", "rows.jsonl --json").out, "imported"), "4");
+  EXPECT_EQ(member(run("gzip < rows.jsonl | bycatch dlq import p.yaml - --json").out, "imported"), "0");
+  EXPECT_EQ(ledger(), "4 0 0 4 0");
+  EXPECT_EQ(members(letters().at(0), {"step", "element", "error_message", "failed_at"}),
+            "Validate BAD bad 1 2024-01-31T08:00:00.500000Z");
+  EXPECT_EQ(members(letters().at(2), {"step", "error_type", "error_message", "stack_trace"}),
+            "Parse java.io.IOException no at A.b(A.java:1)");
+  dlq("replay", "--all");
+  EXPECT_THAT(column(read("out.jsonl"), "amount"), ElementsAre("1", "1", "2", "3"));
+}
+
+TEST_F(Import, NamesEachBadLineAndTakesTheRest) {
+  write("rows.jsonl", R"({"raw_message":"a"}
+{"raw_message":
+{"what":1}
+{"raw_message":"b","failed_at":"yesterday"}
+{"raw_message":"[redacted]","redacted":true}
+{"raw_message":"c","headers":[1]}
+{"raw_message":"d","child_path":"x"}
+{"raw_message":"e","resolution":"discarded"}
+)");
+  const Exit exit = dlq("import", "rows.jsonl --json");
+  EXPECT_EQ(exit.code, 2);
+  EXPECT_EQ(members(exit.out, {"imported", "resolved", "bad"}), "1 1 6");
+  for (int line = 2; line <= 7; ++line) EXPECT_THAT(exit.err, HasSubstr(fmt::format("rows.jsonl:{}: ", line)));
+}
+
+TEST_F(Import, ReadsASpreadsheetsCsv) {
+  write("rows.csv", "\xEF\xBB\xBFPipeline Step;Input Element;Timestamp\r\nMap;\"a;b\";2024-01-31 08:00\r\n;;\r\n");
+  EXPECT_EQ(dlq("import", "rows.csv").code, 0);
+  EXPECT_THAT(column(dlq("export").out, "raw_message"), ElementsAre("a;b"));
+}
+
+}  // namespace
+}  // namespace bycatch::test
