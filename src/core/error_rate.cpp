@@ -23,7 +23,9 @@ double ErrorRate::share() const {
 
 ErrorRate::Tier ErrorRate::tier_of(const Thresholds& thresholds, std::int64_t records, std::int64_t dead) {
   if (records == 0 || records < thresholds.min_records) return Tier::normal;
-  const auto passed = [&](std::optional<double> threshold) { return threshold && static_cast<double>(dead) / static_cast<double>(records) > *threshold; };
+  const auto passed = [&](std::optional<double> threshold) {
+    return threshold && static_cast<double>(dead) / static_cast<double>(records) > *threshold;
+  };
   if (passed(thresholds.pause)) return Tier::pause;
   if (passed(thresholds.alert)) return Tier::alert;
   return passed(thresholds.warn) ? Tier::warn : Tier::normal;

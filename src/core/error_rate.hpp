@@ -16,7 +16,7 @@ class ErrorRate {
 
   void add(Duration now, std::int64_t records, std::int64_t dead);
   Tier tier() const { return tier_of(thresholds_, total_.records, total_.dead); }
- static Tier tier_of(const Thresholds& thresholds, std::int64_t records, std::int64_t dead);
+  static Tier tier_of(const Thresholds& thresholds, std::int64_t records, std::int64_t dead);
   std::int64_t records() const { return total_.records; }
   std::int64_t dead() const { return total_.dead; }
   double share() const;

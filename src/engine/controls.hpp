@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include "engine/report.hpp"
 #include "runner/circuits.hpp"
 
@@ -33,9 +32,9 @@ struct Vitals {
   Report report;
   Source::Progress source;
   std::vector<Circuits::Outage> outages;
-  
+
   Latencies latencies;
- Duration taken_at{};  ///< By the steady clock.
+  Duration taken_at{};  ///< By the steady clock.
 };
 std::string_view name_of(Vitals::Activity activity);
 
