@@ -45,6 +45,7 @@ class Replay {
     if (!pipeline_) {
       pipeline_ = options_.load();
       pipeline_->source = nullptr;
+      if (const auto store = desk_.folder().open_to_read()) store->check_owner(pipeline_->name);
     }
     return *pipeline_;
   }
@@ -95,11 +96,16 @@ class Replay {
       if (exception.error().type != "already_running") throw;
       return false;
     }
-    // The engine would go on until no record at all is pending, however long their retries take.
-    const auto stop_when_settled = [&](const RunProgress&) {
+    // The engine would go on until no record at all is pending, however long their retries take. Records that only
+    // waited for a replayed letter's key may still flow.
+    Clock clock;
+    Ledger last_counts;
+    Duration moved_at = clock.steady();
+    const auto stop_when_settled = [&](const RunProgress& run) {
       const sqlite::ReplayProgress now = progress();
       options_.on_progress(now);
-      if (now.unsettled == 0 && sqlite::total_ledger(desk_.database()).pending > 0) drain_ = true;
+      if (std::exchange(last_counts, run.this_run) != run.this_run || now.unsettled > 0) moved_at = clock.steady();
+      if (clock.steady() - moved_at > 500ms) drain_ = true;
     };
     desk_.disconnect();
     const Report report = host::run(steps, {.folder = folder,

@@ -127,6 +127,7 @@ TEST_F(Replay, HeldKeysAreReleasedByReplayAndByDiscard) {
   EXPECT_EQ(ledger(), "4 0 2 2 0");
   configure(alias, order);
   dlq("replay", "--id 1");
+  EXPECT_EQ(ledger(), "4 2 1 1 0");
   dlq("discard", "--id 2");
   run("bycatch run p.yaml");
   EXPECT_THAT(column(read("out.jsonl"), "amount"), ElementsAre("0", "7", "8"));
