@@ -20,6 +20,8 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
+CLI::Validator not_negative() { return CLI::Range(std::int64_t{0}, INT64_MAX).description(""); }
+
 class CommandLine {
  public:
   CommandLine() {
@@ -133,7 +135,7 @@ class CommandLine {
     add_reader("groups", "Show each kind of failure: its count, its trend and an example", dlq_groups);
     add_reader("list", "List open dead letters, oldest first", dlq_list)
         .add_option("--after", own.after_id, "Only those with a higher id: the next page")
-        ->check(CLI::Range(std::int64_t{0}, INT64_MAX).description(""));
+        ->check(not_negative());
     add_command("show", "Show one dead letter in full", dlq_show)
         .add_option("ID", own.id, "Its id, from `dlq list`")
         ->required();
@@ -150,6 +152,8 @@ class CommandLine {
     import.add_option("SOURCE", arguments_.input, "JSON or CSV, or - for standard input")->required();
     import.add_option("--format", own.format, "By default, what its name says")->check(formats);
     import.add_option("--encoding", own.encoding, "Such as windows-1252, if it is not UTF-8");
+    import.add_option("--skip-rows", own.skip_rows, "Lines to pass over at its start, such as a title")
+        ->check(not_negative());
 
     add_edit_options(add_changer("edit", "Change what a replay will run; the original is kept", dlq_edit));
     CLI::App& replay = add_changer("replay", "Run dead letters through the pipeline again", dlq_replay);
@@ -187,8 +191,7 @@ class CommandLine {
   }
 
   void add_limit(CLI::App& app, const char* description) {
-    app.add_option("--limit", arguments_.limit, description)
-        ->check(CLI::Range(std::int64_t{0}, INT64_MAX).description(""));
+    app.add_option("--limit", arguments_.limit, description)->check(not_negative());
   }
 
   CLI::App& add_filter(CLI::App& app, const char* meaning_of_all) {

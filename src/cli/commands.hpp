@@ -29,6 +29,7 @@ struct Arguments {
     std::int64_t after_id = 0;
     std::string format;
     std::string encoding;
+    std::int64_t skip_rows = 0;
     bool dry_run = false;
     double rate = 0;
     bool running_steps = false;

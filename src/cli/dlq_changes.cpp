@@ -146,11 +146,11 @@ ExitCode dlq_import(const Invocation& invocation) {
   create_store(invocation);
   triage::Desk desk = desk_of(invocation);
   std::int64_t named = 0;
-  const triage::Imported result =
-      triage::import_file(desk, {arguments.input, arguments.dlq.format, arguments.dlq.encoding},
-                          [&](std::int64_t line, const std::string& why) {
-                            if (named++ < page_size) log(fmt::format("{}:{}: {}", arguments.input, line, why));
-                          });
+  const triage::Imported result = triage::import_file(
+      desk, {arguments.input, arguments.dlq.format, arguments.dlq.encoding, arguments.dlq.skip_rows},
+      [&](std::int64_t line, const std::string& why) {
+        if (named++ < page_size) log(fmt::format("{}:{}: {}", arguments.input, line, why));
+      });
   if (arguments.json) {
     print_object([&](json::ObjectWriter& object) {
       object.integer("imported", result.added)

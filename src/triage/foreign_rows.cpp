@@ -41,8 +41,12 @@ auto parsed_in(const Fields& fields, std::string_view name, std::string_view kin
 }
 
 std::optional<std::int64_t> integer_in(const Fields& fields, std::string_view name) {
-  return parsed_in(fields, name, "a whole number",
-                   [](std::string_view text) { return json::is_number(text) ? json::to_int64(text) : std::nullopt; });
+  // A data frame writes `3.0` in a column that has gaps.
+  return parsed_in(fields, name, "a whole number", [](std::string_view text) -> std::optional<std::int64_t> {
+    if (!json::is_number(text)) return std::nullopt;
+    const json::Decimal number(text);
+    return number.is_whole() && number.magnitude() < 20 ? json::to_int64(number.whole_digits()) : std::nullopt;
+  });
 }
 
 std::optional<Time> time_in(const Fields& fields, std::string_view name) {

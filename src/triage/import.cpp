@@ -12,7 +12,7 @@ constexpr std::size_t rows_per_transaction = 4096;
 formats::Format format_of(const ImportFile& file) {
   if (!file.encoding.empty() && !formats::is_encoding(file.encoding))
     fatal(usage_error, "`" + file.encoding + "` is not an encoding that this system knows");
-  formats::Format format{.encoding = file.encoding};
+  formats::Format format{.encoding = file.encoding, .skip_rows = file.skip_rows};
   if (!file.format.empty()) format.kind = file.format == "csv" ? formats::Kind::csv : formats::Kind::json;
   return format.for_file(file.path);
 }

@@ -8,6 +8,7 @@ struct ImportFile {
   std::string path;        ///< JSON Lines, a JSON array or CSV, perhaps compressed; `-` is standard input.
   std::string format{};    ///< `json` or `csv`. Left empty, it follows from the name.
   std::string encoding{};  ///< Left empty, it is UTF-8.
+  std::int64_t skip_rows = 0;
 };
 
 struct Imported {

@@ -64,7 +64,10 @@ TEST_F(Import, NamesEachBadLineAndTakesTheRest) {
 TEST_F(Import, ReadsASpreadsheetsCsv) {
   write("rows.csv", "\xEF\xBB\xBFPipeline Step;Input Element;Timestamp\r\nMap;\"a;b\";2024-01-31 08:00\r\n;;\r\n");
   EXPECT_EQ(dlq("import", "rows.csv").code, 0);
-  EXPECT_THAT(column(dlq("export").out, "raw_message"), ElementsAre("a;b"));
+  write("frame.csv", "Failures\nraw_message,position\nc,3.0\n");
+  EXPECT_EQ(dlq("import", "frame.csv --skip-rows 1").code, 0);
+  EXPECT_THAT(column(dlq("export").out, "raw_message"), ElementsAre("a;b", "c"));
+  EXPECT_EQ(letter(2, "position"), "3");
 }
 
 }  // namespace
