@@ -1,13 +1,27 @@
 #include "config/pipeline_file.hpp"
 #include "host/host.hpp"
 #include "json/value_type.hpp"
+#include "triage/forward/forwarder.hpp"
 #include "triage/letters.hpp"
 
 namespace bycatch::test {
 namespace {
 
-using Forward = TriageTest;
 using testing::UnorderedElementsAre;
+
+class Forward : public TriageTest {
+ protected:
+  void run_forwarding_to(const std::shared_ptr<Sink>& sink) const {
+    FileSystem files;
+    config::Loaded loaded = config::load({path("p.yaml")}, config::Registry::built_in(), files);
+    const Retry quick{.base = Duration(1000), .max = Duration(1000)};
+    loaded.pipeline.companions = {
+        triage::keeper_of({.forwards = {{.name = "own", .max_bytes = 1 << 20, .retry = quick, .sink = sink}}})};
+    StateFolder folder(files, loaded.state_dir);
+    folder.lock();
+    host::run(loaded.pipeline, {.folder = folder, .files = files, .notify = [](const std::string&) {}});
+  }
+};
 
 TEST_F(Forward, SendsEachCategoryAndResolutionsOnce) {
   configure("", R"(dead_letters:
@@ -61,6 +75,17 @@ TEST_F(Forward, ACopyThatIsTooBigIsCutAndPointsAtTheStore) {
   EXPECT_EQ(letter(1, "raw_message"), record);
 }
 
+TEST_F(Forward, ItsFilesCanBeRemovedForAReset) {
+  configure("", "dead_letters: {forward: [{file: copies.jsonl}]}");
+  run_on(renamed_deals(1));
+  FileSystem files;
+  const config::Loaded loaded = config::load({path("p.yaml")}, config::Registry::built_in(), files);
+  const Context context{&files, loaded.state_dir};
+  ASSERT_NE(read("copies.jsonl"), "");
+  triage::plan_forward_removals(loaded.letters.forwards, context).at(0).carry_out();
+  EXPECT_EQ(read("copies.jsonl"), "");
+}
+
 /// A sink that sends each value, as one that waits on the network does.
 class Service final : public Sink {
  public:
@@ -95,18 +120,7 @@ class Service final : public Sink {
 
 TEST_F(Forward, ASenderGetsACopyAgainAfterAFaultAlsoInALaterRunAndInBriefAfterARefusal) {
   write("in.jsonl", renamed_deals(2) + std::string(5000, 'x') + "\n");
-  FileSystem files;
-  const auto run_with = [&](const Service::Answer& answer) {
-    config::Loaded loaded = config::load({path("p.yaml")}, config::Registry::built_in(), files);
-    loaded.pipeline.companions = {
-        triage::keeper_of({.forwards = {{.name = "service",
-                                         .max_bytes = 1 << 20,
-                                         .retry = {.base = Duration(1000), .max = Duration(1000)},
-                                         .sink = std::make_shared<Service>(answer)}}})};
-    StateFolder folder(files, loaded.state_dir);
-    folder.lock();
-    host::run(loaded.pipeline, {.folder = folder, .files = files, .notify = [](const std::string&) {}});
-  };
+  const auto run_with = [&](const Service::Answer& answer) { run_forwarding_to(std::make_shared<Service>(answer)); };
   std::vector<std::string> taken;
   int faults = 0;
   const auto take_short = [&](const std::string& copy) -> Result<> {
@@ -123,6 +137,46 @@ TEST_F(Forward, ASenderGetsACopyAgainAfterAFaultAlsoInALaterRunAndInBriefAfterAR
   EXPECT_THAT(taken, UnorderedElementsAre("2 (missing)", "3 true"));
   run_with(take_short);
   EXPECT_THAT(taken, UnorderedElementsAre("1 (missing)", "2 (missing)", "3 true"));
+}
+
+/// Its first commit fails before it takes effect, and its second after.
+class ShakyTable final : public Sink, public Transaction {
+ public:
+  std::vector<std::string> ids;
+
+  std::unique_ptr<Rows> make_rows() const override { return std::make_unique<Ids>(); }
+  void write(Rows& rows, std::vector<Rejection>& /*rejections*/) override {
+    std::ranges::copy(static_cast<Ids&>(rows).ids, std::back_inserter(staged_));
+  }
+  Transaction* transaction() override { return this; }
+  void commit(const EpochId& epoch) override {
+    const std::vector<std::string> rows = std::exchange(staged_, {});
+    if (++commits_ == 1) fatal("io", "the connection was lost");
+    std::ranges::copy(rows, std::back_inserter(ids));
+    last_ = epoch;
+    if (commits_ == 2) fatal("io", "the reply was lost");
+  }
+  bool was_committed(const EpochId& epoch) override { return epoch == last_; }
+
+ private:
+  struct Ids final : Rows {
+    Result<> add(void* value, const ValueType& type, bool /*may_move*/) override {
+      ids.push_back(member(type.encode(value), "id"));
+      return {};
+    }
+    void clear() override { ids.clear(); }
+    std::vector<std::string> ids;
+  };
+  std::vector<std::string> staged_;
+  EpochId last_;
+  int commits_ = 0;
+};
+
+TEST_F(Forward, ATransactionalSinkGetsEachCopyOnceThoughCommitsFail) {
+  run_on(renamed_deals(3));
+  const auto table = std::make_shared<ShakyTable>();
+  for (int runs = 0; runs < 3; ++runs) run_forwarding_to(table);
+  EXPECT_THAT(table->ids, ElementsAre("1", "2", "3"));
 }
 
 }  // namespace
