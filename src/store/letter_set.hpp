@@ -18,7 +18,9 @@ constexpr Bits bit_of(std::int64_t id) { return Bits{1} << (id % block_size); }
 constexpr std::int64_t count_of(Bits bits) { return std::popcount(bits); }
 // Of bits that are not all 0.
 constexpr std::int64_t first_id(std::int64_t block, Bits bits) { return block * block_size + std::countr_zero(bits); }
-constexpr std::int64_t last_id(std::int64_t block, Bits bits) { return block * block_size + std::bit_width(bits) - 1; }
+constexpr std::int64_t last_id(std::int64_t block, Bits bits) {
+  return (block + 1) * block_size - 1 - std::countl_zero(bits);
+}
 
 /// The letters of the block whose ids are higher.
 constexpr Bits bits_after(std::int64_t block, std::int64_t id) {

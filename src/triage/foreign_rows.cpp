@@ -235,7 +235,7 @@ void RowReader::read_bad_record(const Fields& fields, detail::Failed& failed) {
                        text_in(fields, "exceptionStacktrace").value_or("")));
 }
 
-void RowReader::set_cause(detail::Failed& failed, std::string_view step, Error error) {
+void RowReader::set_cause(detail::Failed& failed, std::string_view step, const Error& error) {
   failed.cause = causes_.find(to_text(step), error);
   failed.message = to_text(error.message);
 }

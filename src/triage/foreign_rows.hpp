@@ -23,7 +23,7 @@ class RowReader {
   void read_own(const Fields& fields, sqlite::ImportedLetter& letter);
   void read_asgarde(const Fields& fields, detail::Failed& failed);
   void read_bad_record(const Fields& fields, detail::Failed& failed);
-  void set_cause(detail::Failed& failed, std::string_view step, Error error);
+  void set_cause(detail::Failed& failed, std::string_view step, const Error& error);
   std::shared_ptr<const Stream> stream_of(const std::string& topic, const std::string& context);
 
   std::string topic_;

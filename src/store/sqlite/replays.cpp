@@ -45,7 +45,8 @@ std::int64_t drop_too_large(Database& database, LetterSet& letters, std::size_t 
     read_for_replay(database, reader, block, bits, [&](const detail::Failed& pending) {
       const std::int64_t id = pending.rare().letter_id;
       if (record_size(pending) <= max_bytes) return true;
-      if ((letters[block_of(id)] &= ~bit_of(id)) == 0) letters.erase(block_of(id));
+      letters[block_of(id)] &= ~bit_of(id);
+      if (letters[block_of(id)] == 0) letters.erase(block_of(id));
       ++dropped;
       return true;
     });
