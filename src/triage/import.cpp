@@ -7,7 +7,7 @@
 namespace bycatch::triage {
 namespace {
 
-constexpr std::size_t rows_per_transaction = 4096;
+constexpr std::size_t bytes_per_transaction = 2UZ << 20;
 
 formats::Format format_of(const ImportFile& file) {
   if (!file.encoding.empty() && !formats::is_encoding(file.encoding))
@@ -35,10 +35,11 @@ Imported import_file(Desk& desk, const ImportFile& file,
   // Equal rows of one file are different letters, so each is also known by how many came before it.
   std::unordered_map<std::uint64_t, std::uint64_t> repeats;
   Chunk chunk;
+  std::vector<sqlite::ImportedLetter> letters;
+  std::size_t bytes = 0;
   for (auto status = Source::Status::more; status != Source::Status::end;) {
-    chunk.reset(rows_per_transaction);
+    chunk.reset(SIZE_MAX);
     status = records.read(chunk);
-    std::vector<sqlite::ImportedLetter> letters;
     for (const Record& row : chunk.records()) {
       Result<std::optional<sqlite::ImportedLetter>> letter = rows.read(row, *chunk.stream());
       if (!letter) {
@@ -51,9 +52,13 @@ Imported import_file(Desk& desk, const ImportFile& file,
         if (added.exported_id == 0) added.identity = hash_of(std::to_string(repeats[added.identity]++), added.identity);
       }
     }
+    bytes += chunk.bytes();
+    if (bytes < bytes_per_transaction && status != Source::Status::end) continue;
     const std::int64_t added = sqlite::import_letters(desk.database(), letters, Clock().now());
     result.added += added;
     result.known += std::ssize(letters) - added;
+    letters.clear();
+    bytes = 0;
   }
   return result;
 }

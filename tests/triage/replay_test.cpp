@@ -124,6 +124,7 @@ TEST_F(Replay, HeldKeysAreReleasedByReplayAndByDiscard) {
   const char* const order = "order: {key: record.id, hold_after_dead: true}";
   configure("", order);
   run_on(renamed_deals(2) + "{\"id\":0,\"amount\":7}\n{\"id\":1,\"amount\":8}\n");
+  dlq("replay", "--all");
   EXPECT_EQ(ledger(), "4 0 2 2 0");
   configure(alias, order);
   dlq("replay", "--id 1");

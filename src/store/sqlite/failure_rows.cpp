@@ -116,14 +116,16 @@ void FailureWriter::insert(std::string_view table, const detail::Failed& failed,
 void FailureWriter::update_letter(std::int64_t id, const detail::Failed& failed) {
   const std::int64_t cause = cause_id(*failed.cause);
   bycatch::insert(updated_, id);
+  // Set apart, since an update that names an indexed column is slower for every letter.
+  if (failed.rare().order_key != 0) held_again_.emplace_back(id, failed.rare().order_key);
   index_.add_again(id, cause, stream_id(*failed.stream), failed);
   const std::optional<std::string> element = failed.element ? std::optional(to_text(*failed.element)) : std::nullopt;
   database_
       .query(
           "UPDATE dead_letters SET cause_id = ?, message = ?, element = ?, path = nullif(?, ''), retry_count = "
-          "retry_count + ?, failed_at = ?, order_key = nullif(?, 0) WHERE id = ?")
+          "retry_count + ?, failed_at = ? WHERE id = ?")
       .bind(cause, failed.message, element, failed.rare().path, std::int64_t{failed.retry_count} + 1, failed.failed_at,
-            failed.rare().order_key, id)
+            id)
       .run();
 }
 
@@ -143,6 +145,8 @@ void FailureWriter::remove_rows(std::string_view table, std::int64_t first_id, s
 void FailureWriter::finish() {
   insert_plain_letters();
   for (const auto& [block, bits] : updated_) index_.take_out(block, bits);
+  for (const auto& [id, key] : held_again_)
+    database_.query("UPDATE dead_letters SET order_key = ? WHERE id = ?").bind(key, id).run();
   index_.finish();
 }
 

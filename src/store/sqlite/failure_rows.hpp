@@ -40,6 +40,7 @@ class FailureWriter {
   LetterIndex index_;
   std::optional<std::int64_t> last_letter_;
   LetterSet updated_;
+  std::vector<std::pair<std::int64_t, std::int64_t>> held_again_;  ///< Letter and key.
   std::vector<const detail::Failed*> plain_letters_;
 };
 

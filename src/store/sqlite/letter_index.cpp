@@ -46,6 +46,13 @@ std::vector<Slice> LetterIndex::take_out(std::int64_t block, Bits bits) {
   for (const Slice& slice : taken) causes_[slice.cause_id].open -= count_of(slice.bits);
   database_.query("DELETE FROM open_letters WHERE block = ?1 AND NOT bits & ~?2").bind(block, bits).run();
   database_.query("UPDATE open_letters SET bits = bits & ~?2 WHERE block = ?1 AND bits & ?2").bind(block, bits).run();
+  // Only an open letter holds its key.
+  database_
+      .query(
+          "UPDATE dead_letters INDEXED BY letters_that_hold SET order_key = NULL WHERE id BETWEEN ? AND ? AND "
+          "order_key IS NOT NULL AND (? >> (id % 64)) & 1")
+      .bind(first_id(block, bits), last_id(block, bits), bits)
+      .run();
   return taken;
 }
 
@@ -57,13 +64,6 @@ std::vector<Slice> LetterIndex::resolve(std::int64_t block, Bits bits, std::stri
         .bind(block, slice.cause_id, slice.stream_id, slice.bits, now, resolution)
         .run();
   }
-  // A resolved letter no longer holds its key.
-  database_
-      .query(
-          "UPDATE dead_letters INDEXED BY letters_that_hold SET order_key = NULL WHERE id BETWEEN ? AND ? AND "
-          "order_key IS NOT NULL AND (? >> (id % 64)) & 1")
-      .bind(first_id(block, bits), last_id(block, bits), bits)
-      .run();
   return taken;
 }
 
