@@ -19,9 +19,18 @@ endfunction()
 
 bycatch_find_library(cctz cctz/time_zone.h cctz)
 bycatch_find_library(isal isa-l/igzip_lib.h isal)
+bycatch_find_library(prometheus prometheus/text_serializer.h prometheus-cpp-core)
 bycatch_find_library(re2 re2/re2.h re2)
 bycatch_find_library(xxhash xxhash.h xxhash)
 bycatch_find_library(zstd zstd.h zstd)
+
+# Its classes differ with the options that it was built with, which pkg-config knows.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(BYCATCH_httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+if(NOT TARGET bycatch_needs::httplib)
+  add_library(bycatch_needs::httplib INTERFACE IMPORTED)
+  target_link_libraries(bycatch_needs::httplib INTERFACE PkgConfig::BYCATCH_httplib)
+endif()
 
 # libbacktrace comes with GCC, in a folder whose other headers must not hide those of another compiler.
 find_library(BYCATCH_backtrace_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} REQUIRED)

@@ -20,16 +20,21 @@ bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine SQLite:
 bycatch_folder(host bycatch_core bycatch_io bycatch_runner bycatch_engine bycatch_crash bycatch_store)
 bycatch_folder(triage bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_formats bycatch_options bycatch_runner
   bycatch_engine bycatch_steps bycatch_store bycatch_host)
+bycatch_folder(web bycatch_core bycatch_needs::httplib Threads::Threads)
+bycatch_folder(observe bycatch_core bycatch_io bycatch_json bycatch_options bycatch_runner bycatch_engine
+  bycatch_connectors_http bycatch_store bycatch_web bycatch_needs::prometheus)
+bycatch_folder(console bycatch_core bycatch_io bycatch_json bycatch_triage bycatch_observe bycatch_web)
+add_subdirectory(console/page)
 bycatch_folder(config bycatch_core bycatch_io bycatch_json bycatch_options bycatch_runner bycatch_engine bycatch_steps
-  bycatch_connectors_file bycatch_connectors_http bycatch_triage yaml-cpp)
+  bycatch_connectors_file bycatch_connectors_http bycatch_triage bycatch_observe yaml-cpp)
 bycatch_folder(cli bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_engine bycatch_steps
-  bycatch_store bycatch_host bycatch_triage bycatch_config)
+  bycatch_store bycatch_host bycatch_triage bycatch_observe bycatch_console bycatch_config)
 find_package(CLI11 REQUIRED)
 target_link_libraries(bycatch_cli PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
 target_compile_definitions(bycatch_cli PRIVATE BYCATCH_VERSION="${PROJECT_VERSION}")
 
 bycatch_folder(library bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_steps bycatch_connectors_file
-  bycatch_connectors_http bycatch_store bycatch_host bycatch_triage bycatch_config bycatch_cli)
+  bycatch_connectors_http bycatch_store bycatch_host bycatch_triage bycatch_observe bycatch_config bycatch_cli)
 bycatch_folder(traces bycatch_runner bycatch_needs::backtrace ${CMAKE_DL_LIBS})
 
 # What users link. `untraced` leaves `__cxa_throw` alone, for programs that link the C++ runtime statically.

@@ -34,11 +34,14 @@ target_compile_definitions(library_tests PRIVATE BYCATCH_COMPILER="${CMAKE_CXX_C
 add_dependencies(library_tests example_safe_json example_device_packets example_orders example_custom_command)
 
 find_package(OpenSSL REQUIRED)
-bycatch_find_library(httplib httplib.h cpp-httplib)
 target_sources(http_tests PRIVATE http/api.cpp)
 target_link_libraries(http_tests PRIVATE bycatch_needs::httplib OpenSSL::SSL)
-# As Debian builds the library; its classes differ with these.
-target_compile_definitions(http_tests PRIVATE CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_ZLIB_SUPPORT CPPHTTPLIB_BROTLI_SUPPORT)
+
+add_dependencies(faults_tests example_troublemaker)
+
+# Debian's own Python, which has its Selenium.
+add_test(NAME console.in_chromium
+  COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/console/console_test.py $<TARGET_FILE:bycatch_command>)
 
 foreach(way installed fetched)
   add_test(NAME packaging.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/consume.sh ${way} ${PROJECT_BINARY_DIR})

@@ -50,6 +50,8 @@ struct RunOptions {
   /// Runs the pipeline in a forked process, and starts that again when a record crashes or hangs it. Steps, source and
   /// sinks then change nothing in this process's memory. Call `run` before the program starts other threads.
   bool supervise = false;
+  /// YAML with the keys `dead_letters`, `metrics` and `alerts` of a pipeline file.
+  std::string settings{};
   /// Gets warnings, from any thread. Left empty, they go to standard error.
   std::function<void(const std::string&)> log{};
 };

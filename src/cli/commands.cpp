@@ -45,9 +45,11 @@ class CommandLine {
         .add_option("--cases", arguments_.input, "Read the cases from this file");
     add_eval();
 
-    add_for_pipeline(app_, "run", "Run a pipeline, from where it last stopped", run)
-        .footer("Exits with 4 if this run read records and all of them are dead.")
+    CLI::App& running = add_for_pipeline(app_, "run", "Run a pipeline, from where it last stopped", run);
+    running.footer("Exits with 4 if this run read records and all of them are dead.")
         ->add_flag("--strict", arguments_.strict, "Exit with 4 if any record of this run is dead");
+    running.add_option("--log-format", arguments_.log_format, "How standard error is written")
+        ->check(CLI::IsMember({"text", "json"}));
     add_for_pipeline(app_, "status", "Show the state and the ledger", status);
     add_for_pipeline(app_, "pause", "Make a running pipeline commit what it holds and wait", pause);
     add_for_pipeline(app_, "resume", "Let a paused pipeline go on", resume);
@@ -58,6 +60,12 @@ class CommandLine {
         .add_flag("-y,--yes", arguments_.yes, "Do not ask");
 
     add_dlq();
+    CLI::App& alerts = *app_.add_subcommand("alerts", "Use the alert rules elsewhere")->require_subcommand(1);
+    add_for_pipeline(alerts, "export", "Print the alert rules for another system", alerts_export)
+        .add_option("--format", arguments_.dlq.format, "For which")
+        ->check(CLI::IsMember({"prometheus"}));
+    CLI::App& console = add_for_pipeline(app_, "ui", "Serve the console on loopback", ui);
+    console.add_option("--port", arguments_.port, "Left out, it is any that is free")->check(CLI::Range(0, 65535));
 
     add(app_, "schema", "Print the JSON Schema of a pipeline file, for editors", [](const Invocation& invocation) {
       print(config::json_schema(invocation.registry));
@@ -81,6 +89,7 @@ class CommandLine {
       explain(error);
       return bad_usage;
     }
+    if (arguments_.log_format == "json") log_as_json();
     FileSystem files;
     return chosen_({arguments_, registry, files});
   }

@@ -22,6 +22,8 @@ struct Arguments {
   std::int64_t limit = -1;
   Selection filter;
   bool reveal = false;
+  int port = 0;
+  std::string log_format;
 
   /// What only `dlq` commands take.
   struct Dlq {
@@ -69,6 +71,8 @@ ExitCode drain(const Invocation& invocation);
 ExitCode cancel(const Invocation& invocation);
 ExitCode update(const Invocation& invocation);
 ExitCode reset(const Invocation& invocation);
+ExitCode alerts_export(const Invocation& invocation);
+ExitCode ui(const Invocation& invocation);
 ExitCode dlq_groups(const Invocation& invocation);
 ExitCode dlq_stats(const Invocation& invocation);
 ExitCode dlq_sql(const Invocation& invocation);

@@ -47,6 +47,22 @@ triage::Filter required_filter_of(const Arguments& arguments, std::string_view c
   return filter;
 }
 
+std::vector<Report::Group> masked(std::vector<Report::Group> groups, const Invocation& invocation) {
+  triage::Desk desk = desk_of(invocation);
+  if (!desk.redactor().is_on()) return groups;
+  for (Report::Group& group : groups) {
+    const triage::Filter filter{{.group = group.cause->group, .limit = 1}};
+    detail::Cause cause = *group.cause;
+    cause.pattern = cause.type;
+    desk.for_each(filter, [&](const Letter& letter) {
+      cause = *letter.failed.cause;
+      return false;
+    });
+    group.cause = std::make_shared<detail::Cause>(std::move(cause));
+  }
+  return groups;
+}
+
 std::string excerpt_of(const Letter& letter) {
   constexpr std::size_t max_bytes = 110;
   return printable(shorten(letter.edit ? *letter.edit : record_bytes(letter.failed, max_bytes + 1), max_bytes));

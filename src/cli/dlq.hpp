@@ -16,6 +16,9 @@ triage::Filter filter_of(const Arguments& arguments);
 triage::Filter required_filter_of(const Arguments& arguments, std::string_view command);
 std::optional<Duration> span_of(const std::string& text);
 
+/// With `redact`, the causes as their letters show them: a message without its numbers may still hold a name.
+std::vector<Report::Group> masked(std::vector<Report::Group> groups, const Invocation& invocation);
+
 /// The beginning of the record, or of its edit, on one line.
 std::string excerpt_of(const Letter& letter);
 /// Adds the members that name a group.

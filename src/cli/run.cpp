@@ -1,4 +1,5 @@
-#include "cli/commands.hpp"
+#include "cli/dlq.hpp"
+#include "cli/signals.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
 #include "host/host.hpp"
@@ -8,25 +9,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
 namespace bycatch::cli {
 namespace {
-
-std::atomic<bool> drain_requested = false;
-std::atomic<bool> cancel_requested = false;
-
-/// The first signal drains, and the second cancels.
-void stop_on_signals() {
-  struct sigaction action{};
-  action.sa_handler = [](int) { cancel_requested = drain_requested.exchange(true); };
-  action.sa_flags = SA_RESTART;
-  ::sigaction(SIGINT, &action, nullptr);
-  ::sigaction(SIGTERM, &action, nullptr);
-  // These become errors of the write, which name their cause.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-}
 
 /// Calls `take(step, field, count)` for each default that was used.
 template <class Take>
@@ -67,7 +52,7 @@ std::string summary_text(const Invocation& invocation, const Pipeline& pipeline,
 
   std::vector<Report::Group> groups;
   for (const auto& [fingerprint, group] : report.groups) groups.push_back(group);
-  if (!groups.empty()) out += "\nCommonest failures:\n" + groups_table(groups);
+  if (!groups.empty()) out += "\nCommonest failures:\n" + groups_table(masked(groups, invocation));
 
   if (report.ledger.dead > 0)
     out += fmt::format("\nTo see the dead letters: {}\n", invocation.command_line("dlq list"));
@@ -97,7 +82,7 @@ ExitCode exit_code_of(const Report& report, bool strict) {
 ExitCode run(const Invocation& invocation) {
   const config::Loaded loaded = invocation.load();
   const Pipeline& pipeline = loaded.pipeline;
-  stop_on_signals();
+  const StopSignals& signals = catch_stop_signals();
   Clock clock;
   const Duration start = clock.steady();
   StateFolder folder(invocation.files, loaded.state_dir);
@@ -118,15 +103,16 @@ ExitCode run(const Invocation& invocation) {
                                              .files = invocation.files,
                                              .notify = [](const std::string& text) { log("warning: " + text); },
                                              .supervise = true,
-                                             .drain = &drain_requested,
-                                             .cancel = &cancel_requested,
+                                             .drain = &signals.drain,
+                                             .cancel = &signals.cancel,
                                              .on_progress = on_progress,
                                              .load_update = load_update});
   erase_progress();
 
   const bool never_began = report.state == RunState::failed && report.this_run == Ledger();
   if (invocation.arguments.json || !never_began) {
-    const std::string summary = invocation.arguments.json
+    const bool is_among_json_logs = sink_has_stdout && invocation.arguments.log_format == "json";
+    const std::string summary = invocation.arguments.json || is_among_json_logs
                                     ? summary_json(pipeline, report, folder.has_spooled_input())
                                     : summary_text(invocation, pipeline, report, clock.steady() - start);
     sink_has_stdout ? void(std::fputs(summary.c_str(), stderr)) : print(summary);

@@ -1,12 +1,13 @@
 // The commands about a pipeline's state as a whole.
 
-#include "cli/commands.hpp"
+#include "cli/dlq.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
 #include "host/switchboard.hpp"
 #include "json/number.hpp"
 #include "json/writer.hpp"
 #include "store/state_folder.hpp"
+#include "triage/forward/forwarder.hpp"
 
 #include <fmt/format.h>
 
@@ -21,7 +22,8 @@ struct ResetPlan {
   std::vector<Sink::Removal> removals;
 };
 
-ResetPlan plan_reset(const StateFolder& folder, const Pipeline& pipeline, const Context& context) {
+ResetPlan plan_reset(const StateFolder& folder, const config::Loaded& loaded, const Context& context) {
+  const Pipeline& pipeline = loaded.pipeline;
   ResetPlan plan;
   if (folder.has_spooled_input()) plan.losses.emplace_back("input that was taken from a pipe and not yet processed");
   Snapshot snapshot;
@@ -29,6 +31,8 @@ ResetPlan plan_reset(const StateFolder& folder, const Pipeline& pipeline, const 
     if (const auto store = folder.open_to_read()) {
       store->check_owner(pipeline.name);
       snapshot = store->load();
+      plan.removals = triage::plan_forward_removals(loaded.letters.forwards, context);
+      for (const Sink::Removal& removal : plan.removals) plan.losses.push_back(removal.what);
     }
   } catch (const Exception& exception) {
     if (exception.error().type != "damaged_state") throw;
@@ -83,6 +87,7 @@ ExitCode status(const Invocation& invocation) {
     json::ObjectWriter object(out);
     object.text("name", store ? std::optional(status.name) : std::nullopt)
         .text("state", state)
+        .json("is_running", is_running ? "true" : "false")
         .text("reason", notice(host::reason_notice))
         .text("config_hash", notice(host::hash_notice))
         .integer("backlog", status.ledger.pending)
@@ -103,8 +108,8 @@ ExitCode status(const Invocation& invocation) {
     }
     if (const auto hash = notice(host::hash_notice)) print(fmt::format("\nConfiguration: {}\n", *hash));
     if (!status.groups.empty()) {
-      print(fmt::format("\nCommonest failures:\n{}\nTo see the dead letters: {}\n", groups_table(status.groups),
-                        invocation.command_line("dlq list")));
+      print(fmt::format("\nCommonest failures:\n{}\nTo see the dead letters: {}\n",
+                        groups_table(masked(status.groups, invocation)), invocation.command_line("dlq list")));
     }
   }
   return ok;
@@ -117,7 +122,7 @@ ExitCode reset(const Invocation& invocation) {
     folder.lock();
     const Context context{
         &invocation.files, folder.path(), {}, [](const std::string& text) { log("warning: " + text); }};
-    const ResetPlan plan = plan_reset(folder, loaded.pipeline, context);
+    const ResetPlan plan = plan_reset(folder, loaded, context);
     if (!plan.losses.empty() && !invocation.arguments.yes && !user_agrees(plan.losses)) {
       fatal(usage_error, "nothing was reset; --yes resets without asking");
     }

@@ -1,5 +1,6 @@
 #include "cli/terminal.hpp"
 
+#include "core/calendar.hpp"
 #include "core/text.hpp"
 #include "triage/export.hpp"
 
@@ -16,9 +17,31 @@ namespace {
 
 constexpr const char* erase_line = "\r\x1B[K";
 
+bool logs_json = false;
+
 bool errors_go_to_terminal() {
   static const bool is_terminal = ::isatty(STDERR_FILENO) != 0;
-  return is_terminal;
+  return is_terminal && !logs_json;
+}
+
+std::string json_line_of(std::string_view message) {
+  std::string_view level = "info";
+  for (const auto& [beginning, name] : {std::pair<std::string_view, const char*>("warning: ", "warning"),
+                                        {"paused: ", "warning"},
+                                        {"error: ", "error"},
+                                        {"note: ", "info"}}) {
+    if (!message.starts_with(beginning)) continue;
+    level = name;
+    if (beginning != "paused: ") message.remove_prefix(beginning.size());
+    break;
+  }
+  Buffer out;
+  json::ObjectWriter(out)
+      .text("time", format_utc(Clock().now()))
+      .text("level", level)
+      .text("message", trim(printable_lines(message)))
+      .close();
+  return std::string(out.view()) + "\n";
 }
 
 void check_output(bool is_sound) {
@@ -66,7 +89,10 @@ void print_json(const Letter& letter, std::string_view pipeline_name) {
   flush();
 }
 
+void log_as_json() { logs_json = true; }
+
 void log(std::string_view message) {
+  if (logs_json) return void(std::fputs(json_line_of(message).c_str(), stderr));
   std::fputs(((errors_go_to_terminal() ? erase_line : "") + printable_lines(message)).c_str(), stderr);
 }
 

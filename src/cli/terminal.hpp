@@ -21,6 +21,8 @@ inline constexpr const char* spool_notice =
 
 /// A message on standard error, in place of any progress line. Thread-safe.
 void log(std::string_view message);
+/// From now on, each message is an object on one line. Its beginning, such as `warning: `, gives its level.
+void log_as_json();
 /// Each line, with what a terminal would obey spelled out.
 std::string printable_lines(std::string_view text, std::string_view indent = {});
 

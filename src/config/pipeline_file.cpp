@@ -7,6 +7,7 @@
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "io/file_system.hpp"
+#include "observe/monitor.hpp"
 #include "options/policies.hpp"
 #include "steps/rule_steps.hpp"
 
@@ -79,15 +80,22 @@ class Loader {
       for (Setting& step : steps->children) build_step(step, registry, pipeline.chain);
     }
     build_sinks(registry, pipeline);
-    const Site site{root_, workshop_, pipeline, [&](const Setting& sink) { return build_sink(sink, registry); }};
+
     for (const Section& section : sections(registry)) {
-      if (section.apply) section.apply(site);
+      if (section.apply) section.apply(site_of(registry, pipeline));
     }
-    loaded.letters = letter_policy(site, registry);
-    pipeline.companions.push_back(triage::keeper_of(loaded.letters));
-    refuse_if_wrong();
     add_hashes(loaded);
+    add_companions(registry, loaded);
     return loaded;
+  }
+
+  void load_companions(const Registry& registry, Loaded& loaded) {
+    substitute_environment(root_, problems_);
+    validate(root_,
+             {.type = Option::Type::object,
+              .keys = {dead_letters_option(registry), observe::metrics_option(), observe::alerts_option()}},
+             problems_);
+    add_companions(registry, loaded);
   }
 
   void load_steps(const Registry& registry, Chain& chain) {
@@ -149,6 +157,19 @@ class Loader {
     thresholds.window = given["window"].duration().value_or(thresholds.window);
     thresholds.min_records = given["min_records"].integer().value_or(thresholds.min_records);
     pipeline.chain.retry = retry_of(root_["retry"]).over({});
+  }
+
+  Site site_of(const Registry& registry, Pipeline& pipeline) {
+    return {root_, workshop_, pipeline, [&](const Setting& sink) { return build_sink(sink, registry); }};
+  }
+
+  void add_companions(const Registry& registry, Loaded& loaded) {
+    loaded.letters = letter_policy(site_of(registry, loaded.pipeline), registry);
+    loaded.monitoring = observe::settings_of(root_, problems_);
+    refuse_if_wrong();
+    // The monitor is first, so that its alerts do not wait for the last copies.
+    observe::add_monitor(loaded.monitoring, loaded.pipeline);
+    loaded.pipeline.companions.push_back(triage::keeper_of(loaded.letters));
   }
 
   void add_hashes(Loaded& loaded) const {
@@ -325,6 +346,13 @@ PipelineFile unpack(const std::string& packed) {
 void load_steps(const std::string& yaml, const Registry& registry, Chain& chain) {
   FileSystem files;
   Loader({"steps"}, files, yaml).load_steps(registry, chain);
+}
+
+void load_companions(const std::string& yaml, const Registry& registry, Pipeline& pipeline) {
+  FileSystem files;
+  Loaded loaded{std::move(pipeline)};
+  Loader({"settings"}, files, yaml.empty() ? "{}" : yaml).load_companions(registry, loaded);
+  pipeline = std::move(loaded.pipeline);
 }
 
 std::string state_dir_of(const PipelineFile& file, FileSystem& files) {

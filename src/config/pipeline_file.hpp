@@ -2,6 +2,7 @@
 
 #include "config/registry.hpp"
 #include "engine/engine.hpp"
+#include "observe/settings.hpp"
 #include "triage/keeper.hpp"
 
 namespace bycatch::config {
@@ -19,6 +20,7 @@ struct Loaded {
   Pipeline pipeline;
   std::string state_dir;
   triage::LetterPolicy letters{};
+  observe::Settings monitoring{};
 };
 
 /// Validates the whole file and builds its pipeline, or throws. It reads no input and writes nothing.
@@ -30,6 +32,9 @@ PipelineFile unpack(const std::string& packed);
 
 /// Adds the steps of a YAML list to the chain, or throws.
 void load_steps(const std::string& yaml, const Registry& registry, Chain& chain);
+
+/// Gives a pipeline what a YAML map of `dead_letters`, `metrics` and `alerts` says, or throws.
+void load_companions(const std::string& yaml, const Registry& registry, Pipeline& pipeline);
 
 /// Needs only `name` and `state_dir` to be right, so that dead letters can be read while the rest is being mended.
 std::string state_dir_of(const PipelineFile& file, FileSystem& files);

@@ -1,6 +1,7 @@
 #include "config/sections.hpp"
 
 #include "config/dead_letters.hpp"
+#include "observe/settings.hpp"
 #include "steps/order_key.hpp"
 
 namespace bycatch::config {
@@ -30,8 +31,8 @@ Section order_section() {
 }  // namespace
 
 std::vector<Section> sections(const Registry& registry) {
-  // Commands need the policy of `dead_letters` too, so the loader builds that itself.
-  return {order_section(), {dead_letters_option(registry)}};
+  // Commands need what the last three say too, so the loader builds those itself.
+  return {order_section(), {dead_letters_option(registry)}, {observe::metrics_option()}, {observe::alerts_option()}};
 }
 
 }  // namespace bycatch::config

@@ -16,7 +16,7 @@ class Companion {
     const Context& context;
     const Controls& controls;
     bool has_source = true;  ///< False for a replay with no run going on.
-                             /// The run has failed already, and `finish` follows at once.
+                             /// The run has failed already, and `finish` follows at once. `Start` may then give null.
     bool is_for_failure = false;
   };
   /// Called before the first record is read. What it throws stops the run.

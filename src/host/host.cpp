@@ -15,7 +15,9 @@ void announce(const Report& failure, const Pipeline& pipeline, const Options& op
   controls.publish({.report = failure});
   for (const Companion::Start& start : pipeline.companions) {
     try {
-      start({pipeline.name, context, controls, pipeline.source != nullptr, /*is_for_failure=*/true})->finish(failure);
+      if (const auto companion =
+              start({pipeline.name, context, controls, pipeline.source != nullptr, /*is_for_failure=*/true}))
+        companion->finish(failure);
     } catch (...) {  // NOLINT(bugprone-empty-catch): most likely the same failure, which is reported
     }
   }

@@ -1,5 +1,6 @@
 // Running a plan. Both ways use the one engine, with another store.
 
+#include "config/pipeline_file.hpp"
 #include "host/host.hpp"
 #include "library/list_sink.hpp"
 #include "library/memory_source.hpp"
@@ -93,6 +94,9 @@ RunResult Plan::run(std::shared_ptr<Sink> sink, const RunOptions& options, const
   }
   if (options.supervise && !parts_->handlers.empty())
     fatal(usage_error, "an error handler cannot hear from a supervised run, which is another process");
+  if (replay != nullptr) pipeline.source = nullptr;
+  config::load_companions(options.settings, config::Registry::built_in(), pipeline);
+
   FileSystem files;
   StateFolder folder(files, options.state_dir.empty() ? ".bycatch/" + options.name : options.state_dir);
   if (replay != nullptr && !folder.has_store())
@@ -104,7 +108,6 @@ RunResult Plan::run(std::shared_ptr<Sink> sink, const RunOptions& options, const
   }
   if (!parts_->handlers.empty()) hosting.on_committed = [&](const Epoch& epoch) { report_committed(*parts_, epoch); };
   if (replay != nullptr) {
-    pipeline.source = nullptr;
     hosting.before_start = [&](sqlite::SqliteStore& store) { store.requeue(*replay, options.limits.record_bytes); };
   }
 

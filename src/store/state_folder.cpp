@@ -70,7 +70,8 @@ bool StateFolder::has_spooled_input() const {
 
 void StateFolder::clear() const {
   // By name, since the user may keep other things here. Spools go first: without their checkpoints they are unreadable.
-  for (const char* name : {"spool", "cut", "marks", "state.db", "state.db-wal", "state.db-shm", "state.db-journal"}) {
+  for (const char* name : {"spool", "cut", "marks", "alerts", "history", "flow", "state.db", "state.db-wal",
+                           "state.db-shm", "state.db-journal"}) {
     files_.remove(fmt::format("{}/{}", path_, name));
   }
   files_.sync_directory(path_);

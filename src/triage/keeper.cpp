@@ -66,7 +66,9 @@ class Keeper final : public Companion {
 }  // namespace
 
 Companion::Start keeper_of(LetterPolicy policy) {
-  return [policy = std::move(policy)](const Companion::Site& site) { return std::make_unique<Keeper>(policy, site); };
+  return [policy = std::move(policy)](const Companion::Site& site) {
+    return site.is_for_failure ? nullptr : std::make_unique<Keeper>(policy, site);
+  };
 }
 
 void save_policy(sqlite::Database& database, const LetterPolicy& policy, const Limits& limits) {

@@ -1,0 +1,12 @@
+# Builds the page into the program.
+file(GLOB script_files CONFIGURE_DEPENDS *.js)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS index.html style.css ${script_files})
+file(READ index.html html)
+file(READ style.css css)
+set(scripts "")
+foreach(script_file IN LISTS script_files)
+  file(READ ${script_file} script)
+  string(APPEND scripts "${script}")
+endforeach()
+configure_file(../page.cpp.in page.cpp @ONLY)
+target_sources(bycatch_console PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)

@@ -1,0 +1,171 @@
+#include "observe/monitor.hpp"
+
+#include "json/writer.hpp"
+#include "observe/alerter.hpp"
+#include "observe/metrics.hpp"
+#include "runner/exceptions.hpp"
+#include "store/sqlite/letter_counts.hpp"
+#include "store/state_folder.hpp"
+#include "web/server.hpp"
+
+#include <utility>
+
+namespace bycatch::observe {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration look_gap = 500ms;
+constexpr Duration sample_gap = 5s;
+constexpr Duration delivery_limit = 8s;
+/// Longer than a chunk takes, even with calls that time out.
+constexpr Duration stuck_limit = 10min;
+constexpr std::int64_t max_groups = 1000;
+
+class Monitor final : public Companion {
+ public:
+  Monitor(const Site& site, const Settings& settings, Flow flow, std::set<std::string> built_in_stages)
+      : site_(site),
+        outline_(std::move(flow)),
+        built_in_stages_(std::move(built_in_stages)),
+        folder_(*site.context.files, site.context.state_dir),
+        files_(*site.context.files, site.context.state_dir),
+        start_{clock_.steady_now(), site.controls.vitals()},
+        sampled_{start_.at, start_.vitals.report.judged_records, start_.vitals.report.judged_dead},
+        alerter_(site, settings.channels, Lookout(settings.rules, start_, files_.history(), site.has_source)) {
+    if (site.is_for_failure) return;
+    if (settings.metrics) serve(*settings.metrics);
+    thread_ = std::jthread([this](const std::stop_token& stop) {
+      std::mutex unshared;
+      std::unique_lock lock(unshared);
+      std::condition_variable_any never_notified;
+      while (!never_notified.wait_for(lock, stop, look_gap, [&] { return stop.stop_requested(); }))
+        look(site_.controls.vitals(), false);
+    });
+  }
+
+  void finish(const Report& report) override {
+    thread_ = {};
+    look({.activity = Vitals::Activity::draining, .report = report}, true);
+    if (report.state != RunState::cancelled) alerter_.flush(delivery_limit);
+  }
+
+ private:
+  struct OpenLetters {
+    Ledger as_of;
+    std::vector<Report::Group> groups;
+    std::optional<Time> oldest;
+  };
+
+  void look(Vitals vitals, bool is_last) {
+    Reading reading{clock_.steady_now(), std::move(vitals)};
+    try {
+      reading.open_groups = open_letters(reading.vitals.report).groups;
+      record(reading, is_last);
+    } catch (...) {
+      if (reading.vitals.report.state != RunState::failed && !std::exchange(has_complained_, true))
+        site_.context.notify("the monitor cannot use the state folder: " + current_error().message);
+    }
+    alerter_.look(reading, is_last);
+  }
+
+  /// The store is asked only when the letters may have changed.
+  OpenLetters open_letters(const Report& report) {
+    const std::scoped_lock lock(store_mutex_);
+    const Ledger& ledger = report.ledger;
+    const bool is_known = report.state != RunState::failed && ledger.dead == open_.as_of.dead &&
+                          ledger.pending == open_.as_of.pending && ledger.discarded == open_.as_of.discarded;
+    if (is_known) return open_;
+    const auto store = folder_.open_to_read();
+    if (!store) fatal("store", "there is no store");
+    std::vector<Report::Group> groups = store->status(max_groups).groups;
+    for (Report::Group& group : groups) {
+      if (built_in_stages_.contains(group.cause->step)) continue;
+      // The words are a program's own, and may be a record's.
+      detail::Cause cause = *group.cause;
+      cause.pattern = cause.type;
+      group.cause = std::make_shared<detail::Cause>(std::move(cause));
+    }
+    return open_ = {ledger, std::move(groups), sqlite::oldest_open(*folder_.connect())};
+  }
+
+  void record(const Reading& reading, bool is_last) {
+    const Report& report = reading.vitals.report;
+    if (report.judged_records > sampled_.records && (is_last || reading.at - sampled_.at >= sample_gap)) {
+      files_.add_to_history({reading.at, report.judged_records - sampled_.records, report.judged_dead - sampled_.dead});
+      sampled_ = {reading.at, report.judged_records, report.judged_dead};
+    }
+    const Flow flow = outline_.with_counts_of(report);
+    if (site_.has_source && !site_.is_for_failure && std::exchange(saved_stages_, flow.stages) != flow.stages)
+      files_.save(flow);
+  }
+
+  void serve(const Address& address) {
+    web::Server& server = server_.emplace();
+    server.get("/metrics", [this](const web::Request&) {
+      const Vitals vitals = site_.controls.vitals();
+      const OpenLetters open = open_letters(vitals.report);
+      const Duration age = open.oldest ? std::max(Duration(), clock_.now() - *open.oldest) : Duration();
+      return web::Response{200, "text/plain; version=0.0.4; charset=utf-8",
+                           metrics_text({site_.pipeline_name, outline_.with_counts_of(vitals.report).stages, vitals,
+                                         open.groups, age, alerter_.open_alerts()})};
+    });
+    server.get("/healthz", [this](const web::Request&) { return health(/*must_be_running=*/false); });
+    server.get("/readyz", [this](const web::Request&) { return health(/*must_be_running=*/true); });
+    server.start(address.host, address.port);
+  }
+
+  /// A pause or an outage is no reason for a restart.
+  web::Response health(bool must_be_running) {
+    const Vitals vitals = site_.controls.vitals();
+    const bool is_stuck =
+        vitals.activity != Vitals::Activity::starting && clock_.steady() - vitals.taken_at > stuck_limit;
+    Buffer out;
+    json::ObjectWriter(out)
+        .text("state", is_stuck ? "stuck" : name_of(vitals.activity))
+        .text("reason", vitals.reason.empty() ? std::nullopt : std::optional(vitals.reason))
+        .close();
+    const bool is_well = !is_stuck && (!must_be_running || vitals.activity == Vitals::Activity::running);
+    return {is_well ? 200 : 503, "application/json", std::string(out.view()) + "\n"};
+  }
+
+  const Site site_;
+  const Flow outline_;
+  const std::set<std::string> built_in_stages_;
+  const StateFolder folder_;
+  const StateFiles files_;
+  Clock clock_;
+  const Reading start_;
+  Sample sampled_;  ///< The run's totals when the history was last added to.
+  std::vector<Flow::Stage> saved_stages_;
+  bool has_complained_ = false;
+  std::mutex store_mutex_;
+  OpenLetters open_;
+  Alerter alerter_;
+  std::optional<web::Server> server_;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+void add_monitor(Settings& settings, Pipeline& pipeline) {
+  // A pause that nobody hears of would run into an endless source's retention.
+  pipeline.pause_was_asked_for |= !settings.channels.empty();
+  const Thresholds& thresholds = settings.rules.thresholds = pipeline.thresholds_in_force();
+  Flow flow;
+  std::set<std::string> built_in;
+  for (std::size_t index = 0; index < pipeline.chain.stage_count(); ++index) {
+    const Step& stage = pipeline.chain.stage(index);
+    flow.stages.push_back({stage.name, index >= pipeline.chain.steps.size()});
+    if (!pipeline.config_hash.empty() && (!stage.reaches_outside || stage.concurrency > 1)) built_in.insert(stage.name);
+  }
+  for (const auto& [name, share] :
+       {std::pair("warn", thresholds.warn), {"alert", thresholds.alert}, {"pause", thresholds.pause}}) {
+    if (share) flow.tiers[name] = *share;
+  }
+  pipeline.companions.emplace_back([settings, flow, built_in](const Companion::Site& site) {
+    return std::make_unique<Monitor>(site, settings, flow, built_in);
+  });
+}
+
+}  // namespace bycatch::observe
