@@ -1,5 +1,5 @@
 # One library per folder, lowest layer first. A folder may use only what it lists here; `./dev lint` checks that.
-bycatch_folder(core bycatch_needs::cctz bycatch_needs::xxhash)
+bycatch_folder(core bycatch_needs::cctz bycatch_needs::xxhash ${CMAKE_DL_LIBS})
 bycatch_folder(json bycatch_core simdjson::simdjson)
 bycatch_folder(cel bycatch_core bycatch_json bycatch_needs::re2 bycatch_needs::cctz)
 bycatch_folder(io bycatch_core)
@@ -16,6 +16,10 @@ bycatch_folder(connectors/http bycatch_core bycatch_io bycatch_json bycatch_opti
 # Only its headers: libcurl is loaded when it is first used.
 find_path(BYCATCH_curl_INCLUDE_DIR curl/curl.h REQUIRED)
 target_include_directories(bycatch_connectors_http SYSTEM PRIVATE ${BYCATCH_curl_INCLUDE_DIR})
+bycatch_folder(connectors/kafka bycatch_core bycatch_json bycatch_formats bycatch_options bycatch_connectors_file
+  Threads::Threads)
+find_path(BYCATCH_rdkafka_INCLUDE_DIR librdkafka/rdkafka.h REQUIRED)
+target_include_directories(bycatch_connectors_kafka SYSTEM PRIVATE ${BYCATCH_rdkafka_INCLUDE_DIR})
 bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine SQLite::SQLite3)
 bycatch_folder(host bycatch_core bycatch_io bycatch_runner bycatch_engine bycatch_crash bycatch_store)
 bycatch_folder(triage bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_formats bycatch_options bycatch_runner
@@ -26,7 +30,7 @@ bycatch_folder(observe bycatch_core bycatch_io bycatch_json bycatch_options byca
 bycatch_folder(console bycatch_core bycatch_io bycatch_json bycatch_triage bycatch_observe bycatch_web)
 add_subdirectory(console/page)
 bycatch_folder(config bycatch_core bycatch_io bycatch_json bycatch_options bycatch_runner bycatch_engine bycatch_steps
-  bycatch_connectors_file bycatch_connectors_http bycatch_triage bycatch_observe yaml-cpp)
+  bycatch_connectors_file bycatch_connectors_http bycatch_connectors_kafka bycatch_triage bycatch_observe yaml-cpp)
 bycatch_folder(cli bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_engine bycatch_steps
   bycatch_store bycatch_host bycatch_triage bycatch_observe bycatch_console bycatch_config)
 find_package(CLI11 REQUIRED)

@@ -72,6 +72,10 @@ class Exception : public std::exception {
 /// The `Error::type` of a fatal error in how Bycatch was called or configured.
 inline constexpr const char* usage_error = "usage";
 
+/// The `Error::type` of a fatal error that may pass, such as a lost connection. A durable run waits, opens its source,
+/// sinks and store again, and goes on from the last commit.
+inline constexpr const char* setback_error = "setback";
+
 /// Stops the run with this cause, by throwing `Exception`. No record is blamed.
 [[noreturn]] void fatal(std::string type, std::string message);
 

@@ -18,10 +18,15 @@ struct Header {
   bool operator==(const Header&) const = default;
 };
 
+/// As a last header, this stands for a message with no value at all, so that it stays one wherever its headers go.
+inline constexpr const char* tombstone_header = "__bycatch.tombstone";
+
 /// What a message carries beside its bytes. A dead letter keeps it.
 struct Envelope {
   std::optional<std::string> key{};
   std::vector<Header> headers{};
+
+  bool marks_tombstone() const { return !headers.empty() && headers.back().name == tombstone_header; }
 };
 
 /// Bytes that are shared, or too many to hold in memory. Immutable.

@@ -11,6 +11,11 @@ class Rows {
   virtual ~Rows() = default;
   /// Takes one value, and may move from it if `may_move`. After an error, which is that record's, nothing of it stays.
   virtual Result<> add(void* value, const ValueType& type, bool may_move) = 0;
+  /// The same, for a sink that wants the record's envelope too. The record lasts until the rows are written. Where the
+  /// sink `takes_tombstones`, the value of one is the `Record` itself.
+  virtual Result<> add_for(const Record& /*record*/, void* value, const ValueType& type, bool may_move) {
+    return add(value, type, may_move);
+  }
   /// A quicker way, for values of which none can fail: takes all, moving from those that are owned, or else returns
   /// false.
   virtual bool add_all(std::span<const Item> /*items*/, const ValueType& /*type*/) { return false; }
@@ -29,7 +34,8 @@ struct Rejection {
 /// Names one commit of one store.
 struct EpochId {
   std::string store;
-  std::int64_t number = 0;
+  std::int64_t number = 0;  ///< Rises with each commit of one writer.
+  std::string writer{};     ///< Tells apart the copies that share a store.
   bool operator==(const EpochId&) const = default;
 };
 
@@ -37,10 +43,14 @@ struct EpochId {
 class Transaction {
  public:
   virtual ~Transaction() = default;
+  /// Called first, with the last epoch of this writer.
+  virtual void begin(const EpochId& /*last*/) {}
   /// Commits the rows written since the last commit, and `epoch` with them, atomically.
   virtual void commit(const EpochId& epoch) = 0;
   /// After a crash: whether `commit(epoch)` took effect. It must first make sure that it no longer can.
   virtual bool was_committed(const EpochId& epoch) = 0;
+  /// Another writer has lost its partitions, and will commit no more. Whatever it holds open should be ended.
+  virtual void fence(const EpochId& /*writer*/) {}
 };
 
 /// Where outputs go. Most programs derive from `SinkOf<T>` instead. An exception from any method stops the run, and

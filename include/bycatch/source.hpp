@@ -9,6 +9,7 @@
 namespace bycatch {
 
 class FileSystem;
+class Membership;
 
 /// For each partition, the last checkpoint that was committed.
 using Checkpoints = std::map<std::string, std::string>;
@@ -21,8 +22,10 @@ struct Context {
   Limits limits{};
   /// Tells the operator something. Never pass a record's values.
   std::function<void(const std::string&)> notify = [](const std::string&) {};
-  /// A record crashed the process, between two reads of the source, and this is the same run going on.
-  bool follows_crash = false;
+  /// A crash or a setback stopped this run between two reads of the source, and it is now going on.
+  bool is_restart = false;
+  /// Empty if the store is in `state_dir`. A secret.
+  std::string store_url{};
 };
 
 /// Consecutive records of one stream, and the checkpoint that follows them. The engine owns and reuses it.
@@ -54,15 +57,20 @@ class Chunk {
   const std::shared_ptr<const Stream>& stream() const;
   const std::optional<std::string>& checkpoint() const { return checkpoint_; }
   std::size_t bytes() const { return bytes_; }
+  /// False proves that none of its records is empty, and so that none is a tombstone.
+  bool may_have_empty_records() const { return has_empty_record_; }
   Arena& arena() { return arena_; }
 
   void reset(std::size_t wanted_records);
+  std::size_t wanted_records() const { return wanted_records_; }
+  void want(std::size_t records) { wanted_records_ = records; }
 
  private:
   std::vector<Record> records_;
   std::vector<std::unique_ptr<RecordExtras>> extras_;
   Arena arena_;
   std::size_t bytes_ = 0;
+  bool has_empty_record_ = false;
   std::size_t wanted_records_ = 1024;
   std::shared_ptr<const Stream> stream_;
   std::optional<std::string> checkpoint_;
@@ -99,6 +107,7 @@ class Source {
   virtual bool is_endless() const { return false; }
   /// Whether what it has not handed out is gone once the run ends, as with a pipe.
   virtual bool is_one_shot() const { return false; }
+  virtual Membership* membership() { return nullptr; }
   virtual Progress progress() const { return {}; }
 };
 

@@ -189,12 +189,16 @@ struct Step {
   std::function<std::string(const void*)> describe_input{};
   /// Whether it calls `Batch::split`.
   bool splits = false;
+  /// Of a step that splits: makes a child again from its `encode`d bytes. Thread-safe.
+  void* (*revive_child)(std::string_view bytes, Arena& arena) = nullptr;
   std::vector<ErrorOverride> errors{};
   /// For a step that is polled, and so needs a timeout of its own: how many items it can have under way in all. Above
   /// 1, the run has enough threads and large enough batches to keep that many waiting.
   unsigned concurrency = 0;
   /// Whether it may do more than compute, as any C++ function may.
   bool reaches_outside = false;
+  /// Of a sink: messages with no value may come to it, past all steps.
+  bool takes_tombstones = false;
 };
 
 }  // namespace bycatch

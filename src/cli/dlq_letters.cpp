@@ -2,6 +2,7 @@
 
 #include "cli/dlq.hpp"
 #include "core/calendar.hpp"
+#include "json/headers.hpp"
 #include "triage/export.hpp"
 #include "triage/pointer.hpp"
 
@@ -88,7 +89,7 @@ std::string details_of(const Letter& letter, const std::string& pipeline_name) {
   add("source", place_of(failed));
   if (const auto& envelope = failed.rare().envelope) {
     add("key", printable(envelope->key.value_or("")));
-    add("headers", envelope->headers.empty() ? "" : headers_json(envelope->headers));
+    add("headers", envelope->headers.empty() ? "" : json::headers_json(envelope->headers));
   }
   add("failed at", format_utc(failed.failed_at));
   if (failed.retry_count > 0)

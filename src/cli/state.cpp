@@ -74,6 +74,7 @@ ExitCode status(const Invocation& invocation) {
     return notices[name].empty() ? std::nullopt : std::optional(notices[name]);
   };
   const std::optional<std::int64_t> unread = json::to_int64(notices[host::unread_notice]);
+  const std::int64_t lag = json::to_int64(notices[host::lag_notice]).value_or(0);
   std::string state(name_of(status.state));
   if (is_running) {
     state = notice(host::activity_notice).value_or("running");
@@ -90,7 +91,7 @@ ExitCode status(const Invocation& invocation) {
         .json("is_running", is_running ? "true" : "false")
         .text("reason", notice(host::reason_notice))
         .text("config_hash", notice(host::hash_notice))
-        .integer("backlog", status.ledger.pending)
+        .integer("backlog", status.ledger.pending + lag)
         .integer("unread_bytes", unread);
     Ledger::for_each_count([&](const char* name, auto count) { object.integer(name, status.ledger.*count); });
     object.json("this_run", ledger_json(status.this_run))
@@ -102,8 +103,9 @@ ExitCode status(const Invocation& invocation) {
   } else {
     print(fmt::format("{}: {}\n{}{}", status.name, state, printable_lines(notices[host::reason_notice], "  "),
                       ledger_table(status.this_run, status.ledger, is_running ? "this run" : "last run")));
-    if (status.ledger.pending > 0 || unread > 0) {
-      print(fmt::format("\nBacklog: {}{}\n", count_text(status.ledger.pending, "pending record"),
+    if (status.ledger.pending > 0 || unread > 0 || lag > 0) {
+      print(fmt::format("\nBacklog: {}{}{}\n", count_text(status.ledger.pending, "pending record"),
+                        lag > 0 ? ", and " + count_text(lag, "unread message") : "",
                         unread > 0 ? ", and " + count_text(*unread, "unread byte") : ""));
     }
     if (const auto hash = notice(host::hash_notice)) print(fmt::format("\nConfiguration: {}\n", *hash));

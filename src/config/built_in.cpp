@@ -3,6 +3,7 @@
 #include "config/registry.hpp"
 #include "connectors/file/connector.hpp"
 #include "connectors/http/connector.hpp"
+#include "connectors/kafka/connector.hpp"
 #include "steps/exec/step.hpp"
 #include "steps/fields/step.hpp"
 #include "steps/lookup.hpp"
@@ -14,8 +15,8 @@ Registry Registry::built_in() {
   return {.steps = {steps::fields::component(), steps::set_component(), steps::remove_component(),
                     steps::filter_component(), steps::check_component(), steps::split_component(),
                     steps::lookup_component(), http::step_component(), steps::exec::component()},
-          .sources = {file::source_component()},
-          .sinks = {file::sink_component(), http::sink_component()}};
+          .sources = {file::source_component(), kafka::source_component()},
+          .sinks = {file::sink_component(), http::sink_component(), kafka::sink_component()}};
 }
 
 }  // namespace bycatch::config

@@ -72,6 +72,8 @@ class Loader {
     pipeline.threads = root_["threads"].integer().value_or(0);
     read_policies(pipeline);
     workshop_.limits = pipeline.limits;
+    workshop_.pipeline_name = pipeline.name;
+    workshop_.names_its_state = root_["state_dir"].is_set() || root_["store"].is_set();
     Input input = build_connector(root_["source"], registry.sources);
     pipeline.source = std::move(input.source);
     pipeline.chain.seed = std::random_device()();
@@ -164,6 +166,7 @@ class Loader {
   }
 
   void add_companions(const Registry& registry, Loaded& loaded) {
+    workshop_.builds_letter_target = true;
     loaded.letters = letter_policy(site_of(registry, loaded.pipeline), registry);
     loaded.monitoring = observe::settings_of(root_, problems_);
     refuse_if_wrong();

@@ -14,6 +14,7 @@ void Chunk::add(std::string_view bytes, std::int64_t position, RecordExtras extr
 void Chunk::add_view(std::string_view bytes, std::int64_t position) {
   records_.push_back({bytes, position});
   bytes_ += bytes.size();
+  has_empty_record_ |= bytes.empty();
 }
 
 void Chunk::borrow(const Record& record) {
@@ -44,6 +45,7 @@ void Chunk::reset(std::size_t wanted_records) {
   extras_.clear();
   arena_.reset();
   bytes_ = 0;
+  has_empty_record_ = false;
   wanted_records_ = wanted_records;
   stream_.reset();
   checkpoint_.reset();

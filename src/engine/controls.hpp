@@ -31,10 +31,13 @@ struct Vitals {
   std::string reason;  ///< For a wait or a pause. Free of records' values.
   Report report;
   Source::Progress source;
+  std::int64_t lag = 0;  ///< Records that wait in a broker.
   std::vector<Circuits::Outage> outages;
 
   Latencies latencies;
   Duration taken_at{};  ///< By the steady clock.
+
+  std::int64_t backlog() const { return report.ledger.pending + lag; }
 };
 std::string_view name_of(Vitals::Activity activity);
 

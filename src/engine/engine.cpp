@@ -44,6 +44,7 @@ class Engine {
       if (sinks_sound_) {
         commit(governor_.stop_state().value());
         acknowledge();
+        protocol_.with_store([](Store& store) { store.release(); });
       }
     });
     for (const auto& sink : pipeline_.sinks) sink->close();
@@ -484,6 +485,8 @@ Thresholds Pipeline::thresholds_in_force() const {
   if (!source || (source->is_endless() && !pause_was_asked_for)) in_force.pause.reset();
   return in_force;
 }
+
+bool Pipeline::pauses_in_place() const { return source && source->is_endless() && !source->is_one_shot(); }
 
 bool is_pipeline_name(std::string_view name) {
   const auto is_allowed = [](char c) {

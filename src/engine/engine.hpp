@@ -16,10 +16,11 @@ class Companion {
     const Context& context;
     const Controls& controls;
     bool has_source = true;  ///< False for a replay with no run going on.
-                             /// The run has failed already, and `finish` follows at once. `Start` may then give null.
+    bool leads = true;       ///< False for all but one of the copies that share a store.
+                             /// The run has failed already, and `finish` follows at once.
     bool is_for_failure = false;
   };
-  /// Called before the first record is read. What it throws stops the run.
+  /// Called before the first record is read. It gives null if there is nothing to do, and what it throws stops the run.
   using Start = std::function<std::unique_ptr<Companion>(const Site&)>;
 
   virtual ~Companion() = default;
@@ -44,6 +45,8 @@ struct Pipeline {
   std::string source_hash{};
 
   Thresholds thresholds_in_force() const;
+  /// Whether the source has more to come, and keeps it while the run waits.
+  bool pauses_in_place() const;
 };
 
 /// Whether it can also name a folder.
@@ -67,6 +70,7 @@ struct Surroundings {
   std::function<void()> before_start{};
   /// After a restart or an update: the report of the run that this continues.
   std::optional<Report> so_far{};
+  const Assignment* assignment = nullptr;  ///< For a source that has a membership.
   bool source_is_open = false;
   bool acknowledges = true;
   Duration commit_interval = std::chrono::seconds(1);

@@ -26,8 +26,8 @@ Governor::Governor(const Pipeline& pipeline, const Surroundings& surroundings, C
     : around_(surroundings),
       crew_(crew),
       controls_(surroundings.controls != nullptr ? *surroundings.controls : own_controls_),
-      pauses_in_place_(surroundings.controls != nullptr && pipeline.source && pipeline.source->is_endless() &&
-                       !pipeline.source->is_one_shot()) {
+      pauses_in_place_(surroundings.controls != nullptr && pipeline.pauses_in_place()),
+      membership_(surroundings.assignment != nullptr ? pipeline.source->membership() : nullptr) {
   thresholds_ = pipeline.thresholds_in_force();
   error_rate_ = ErrorRate(thresholds_);
   if (const auto& so_far = surroundings.so_far) {
@@ -43,6 +43,7 @@ void Governor::review() {
   const Controls::Stop wanted = controls_.stop_wanted();
   if (wanted == Controls::Stop::cancel && stop_ == RunState::drained) stop_.reset();
   if (wanted != Controls::Stop::none) stop(wanted == Controls::Stop::cancel ? RunState::cancelled : RunState::drained);
+  if (membership_ != nullptr && membership_->has_changed()) stop(RunState::drained);
   review_pause();
   review_outages();
 
@@ -132,20 +133,28 @@ void Governor::describe(Report& report) const {
   report.recent_dead = error_rate_.dead();
 }
 
-void Governor::describe(Vitals& vitals, bool is_settled) const {
+void Governor::describe(Vitals& vitals, bool is_settled) {
   using enum Vitals::Activity;
   describe(vitals.report);
   vitals.taken_at = around_.clock.steady();
   vitals.outages = circuits_.outages;
   vitals.activity = running;
+  const Membership::Health health = membership_ != nullptr ? membership_->health() : Membership::Health();
+  vitals.lag = health.lag;
+  if (health.trouble.empty()) source_was_well_at_ = vitals.taken_at;
+  if (!health.trouble.empty())
+    vitals.outages.push_back({.stage = "source",
+                              .cause = health.trouble,
+                              .is_certain = true,
+                              .lasted = vitals.taken_at - source_was_well_at_});
   if (stop_) {
     vitals.activity = draining;
   } else if (pause_reason_) {
     vitals.activity = is_settled ? paused : pausing;
     vitals.reason = *pause_reason_;
-  } else if (!circuits_.outages.empty()) {
-    vitals.activity = circuits_.outages.front().is_over_limit ? paused : waiting;
-    vitals.reason = outage_text(circuits_.outages.front());
+  } else if (!vitals.outages.empty()) {
+    vitals.activity = vitals.outages.front().is_over_limit ? paused : waiting;
+    vitals.reason = outage_text(vitals.outages.front());
   }
 }
 

@@ -23,7 +23,7 @@ class Governor {
 
   /// Fills in how the run ended, or how it stands.
   void describe(Report& report) const;
-  void describe(Vitals& vitals, bool is_settled) const;
+  void describe(Vitals& vitals, bool is_settled);
 
  private:
   void stop(RunState state, std::optional<Error> cause = {});
@@ -34,8 +34,8 @@ class Governor {
   Crew& crew_;
   Controls own_controls_;
   Controls& controls_;
-  /// The source has more to come, and keeps it while the run waits.
   const bool pauses_in_place_;
+  const Membership* const membership_;
   Thresholds thresholds_;
 
   std::optional<RunState> stop_;
@@ -49,6 +49,7 @@ class Governor {
   ErrorRate::Tier reported_tier_ = ErrorRate::Tier::normal;
   Duration tier_reported_at_{};
 
+  Duration source_was_well_at_ = around_.clock.steady();
   Circuits::View circuits_;
   std::optional<Circuits::Outage> reported_outage_;
 };

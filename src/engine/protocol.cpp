@@ -23,9 +23,15 @@ Snapshot Protocol::recover() {
     if (transaction_ != nullptr) fatal(usage_error, "a pipeline can have only one transactional sink");
     transaction_ = sink->transaction();
   }
-  settle_prepared_epoch(store_.load().epoch.store);
+  const std::vector<std::string> displaced = store_.claim(around_.assignment);
+  last_ = store_.load().epoch;
+  while (std::optional<Epoch> epoch = store_.prepared()) settle(*epoch);
+  for (const std::string& writer : displaced) {
+    if (transaction_ != nullptr) transaction_->fence({last_.store, 0, writer});
+  }
   const Snapshot snapshot = store_.load();
   last_ = snapshot.epoch;
+  if (transaction_ != nullptr) transaction_->begin(last_);
 
   // The source goes first: when the input is missing or refused, the output is not touched.
   if (pipeline_.source && !around_.source_is_open) pipeline_.source->open(around_.context, snapshot.checkpoints);
@@ -42,16 +48,14 @@ Snapshot Protocol::recover() {
   return store_.load();
 }
 
-void Protocol::settle_prepared_epoch(const std::string& store_id) {
-  std::optional<Epoch> epoch = store_.prepared();
-  if (!epoch) return;
+void Protocol::settle(Epoch& epoch) {
   if (transaction_ == nullptr) {
     fatal("undecided_epoch",
           "the last run stopped in a commit that only its transactional sink can settle; "
           "run once more with that sink");
   }
-  if (transaction_->was_committed({store_id, epoch->number})) {
-    store_.commit(*epoch);
+  if (transaction_->was_committed({last_.store, epoch.number, epoch.writer})) {
+    store_.commit(epoch);
   } else {
     store_.abandon_prepared();
   }
@@ -74,7 +78,7 @@ void Protocol::commit(Epoch& epoch) {
   const std::scoped_lock lock(store_mutex_);
   if (transaction_ != nullptr) {
     store_.prepare(epoch);
-    transaction_->commit({last_.store, epoch.number});
+    transaction_->commit({last_.store, epoch.number, last_.writer});
   }
   store_.commit(epoch);
   for (const auto& sink : pipeline_.sinks) sink->committed();

@@ -27,7 +27,7 @@ class Protocol {
   }
 
  private:
-  void settle_prepared_epoch(const std::string& store_id);
+  void settle(Epoch& epoch);
 
   const Pipeline& pipeline_;
   const Surroundings& around_;

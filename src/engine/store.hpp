@@ -2,6 +2,7 @@
 
 #include <bycatch/detail/failed.hpp>
 #include <bycatch/ledger.hpp>
+#include <bycatch/membership.hpp>
 #include <bycatch/sink.hpp>
 
 #include <map>
@@ -17,6 +18,7 @@ struct Epoch {
   };
 
   std::int64_t number = 0;
+  std::string writer;  ///< Set by the store, of an epoch that it gives as prepared.
   RunState state = RunState::running;
   Ledger this_run;
   Checkpoints checkpoints;
@@ -50,13 +52,22 @@ class Store {
  public:
   virtual ~Store() = default;
 
+  /// Whether copies of the pipeline on other machines can use it too.
+  virtual bool is_shared() const { return false; }
+  /// Makes this writer the owner of the partitions, or with null, the only writer. From then on a shared store shows it
+  /// only their pending records, and fails the writes of any writer that still held one of them, with a setback. It
+  /// returns those writers.
+  virtual std::vector<std::string> claim(const Assignment* /*assignment*/) { return {}; }
+  /// After the last commit, lets go of what was claimed.
+  virtual void release() {}
+
   virtual Snapshot load() = 0;
   /// May move from the epoch's failures.
   virtual void commit(Epoch& epoch) = 0;
 
   /// Keeps an epoch aside, unseen, while a transactional sink decides it. `commit` then confirms it.
   virtual void prepare(const Epoch& epoch) = 0;
-  /// The epoch that a crash left undecided.
+  /// An epoch that this writer, or one that it has displaced, left undecided. `commit` or `abandon_prepared` follows.
   virtual std::optional<Epoch> prepared() = 0;
   virtual void abandon_prepared() = 0;
 

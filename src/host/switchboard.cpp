@@ -117,6 +117,7 @@ void Switchboard::put_up_vitals() {
   sqlite::Mailbox::Notices notices{
       {activity_notice, std::string(name_of(vitals.activity))},
       {reason_notice, vitals.reason},
+      {lag_notice, std::to_string(vitals.lag)},
       {pause_notice, controls_.pause_reason().value_or("")},
       {unread_notice, ++rounds_ % rounds_per_backlog == 0 || !is_running ? unread_of(vitals) : shown_[unread_notice]}};
   if (notices == shown_) return;

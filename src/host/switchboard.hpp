@@ -18,6 +18,7 @@ inline constexpr const char* activity_notice = "activity";
 inline constexpr const char* reason_notice = "reason";
 inline constexpr const char* hash_notice = "config_hash";
 inline constexpr const char* unread_notice = "unread";
+inline constexpr const char* lag_notice = "lag";
 
 /// A thread that passes requests on to the controls, and puts up how the run stands.
 class Switchboard {

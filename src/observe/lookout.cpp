@@ -154,13 +154,13 @@ void Lookout::check_system(const Reading& reading, Findings& findings) const {
 
 void Lookout::check_backlog(const Reading& reading, const AlertBook& book, Findings& findings) {
   const Rule& rule = rules_.backlog;
-  const std::int64_t pending = reading.vitals.report.ledger.pending;
+  const std::int64_t pending = reading.vitals.backlog();
   if (reading.vitals.report.state == RunState::failed) findings.undecided.insert(backlog_key);
   if (!rule.is_on || pending <= rule.over) return backlog_since_.reset();
   if (!backlog_since_) backlog_since_ = reading.at;
   if (reading.at - *backlog_since_ < rule.window && !book.incidents.contains(backlog_key)) return;
   add(findings, backlog_key, "the backlog is not clearing", rule.severity,
-      fmt::format("{}; it has been over {} for {} or more", count_text(pending, "pending record"),
+      fmt::format("{}; it has been over {} for {} or more", count_text(pending, "waiting record"),
                   with_commas(rule.over), duration_text(rule.window)));
 }
 

@@ -41,7 +41,7 @@ void add_ledger(const Ledger& ledger, Page& page) {
   page.family("records_written_total", Counter, "Records written.").add(ledger.written);
   page.family("records_filtered_total", Counter, "Records filtered out.").add(ledger.filtered);
   page.family("records_discarded_total", Counter, "Dead letters that were discarded.").add(ledger.discarded);
-  page.family("backlog_records", Gauge, "Pending records, which wait for a retry or a replay.").add(ledger.pending);
+
   page.family("open_dead_letters", Gauge, "Dead letters that are not resolved.").add(ledger.dead);
 }
 
@@ -90,6 +90,7 @@ std::string metrics_text(const Scrape& scrape) {
   const Report& report = scrape.vitals.report;
   Page page(scrape.pipeline_name);
   add_ledger(report.ledger, page);
+  page.family("backlog_records", Gauge, "Records that are pending, or wait in a broker.").add(scrape.vitals.backlog());
   add_steps(scrape, page);
   add_latencies(scrape.vitals.latencies, page);
   page.family("verdicts_total", Counter, "Records that ended written, filtered or dead in this run, replays aside.")

@@ -22,6 +22,12 @@ constexpr Duration delivery_limit = 8s;
 constexpr Duration stuck_limit = 10min;
 constexpr std::int64_t max_groups = 1000;
 
+/// Every copy sees the same poison groups, and one alert for each is enough.
+Rules rules_at(const Companion::Site& site, Rules rules) {
+  rules.poison_group.is_on &= site.leads;
+  return rules;
+}
+
 class Monitor final : public Companion {
  public:
   Monitor(const Site& site, const Settings& settings, Flow flow, std::set<std::string> built_in_stages)
@@ -32,7 +38,8 @@ class Monitor final : public Companion {
         files_(*site.context.files, site.context.state_dir),
         start_{clock_.steady_now(), site.controls.vitals()},
         sampled_{start_.at, start_.vitals.report.judged_records, start_.vitals.report.judged_dead},
-        alerter_(site, settings.channels, Lookout(settings.rules, start_, files_.history(), site.has_source)) {
+        alerter_(site, settings.channels,
+                 Lookout(rules_at(site, settings.rules), start_, files_.history(), site.has_source)) {
     if (site.is_for_failure) return;
     if (settings.metrics) serve(*settings.metrics);
     thread_ = std::jthread([this](const std::stop_token& stop) {

@@ -20,6 +20,10 @@ struct Workshop {
   /// For a table beside the pipeline, in any format that a file source reads. Nothing is read until it is called.
   RecordReader (*open_side_file)(const Setting& path, Workshop& workshop) = nullptr;
 
+  std::string pipeline_name{};
+  bool names_its_state = false;       ///< The file has `state_dir` or `store`.
+  bool builds_letter_target = false;  ///< The sink that is being built is to get dead letters.
+
   /// A path from the file, as the system needs it.
   std::string resolve(const std::string& path) const {
     return path == "-" || path.starts_with('/') || directory.empty() ? path : directory + "/" + path;

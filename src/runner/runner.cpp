@@ -254,7 +254,7 @@ void Runner::send_outgoing() {
   }
 }
 
-inline void Runner::deliver(Item& item, const ValueType& type, std::size_t output) {
+void Runner::deliver(Item& item, const ValueType& type, std::size_t output) {
   const std::size_t stage = chain_.steps.size() + output;
   if (workers_[stage]) [[unlikely]] {
     outgoing_[output].type = &type;
@@ -277,7 +277,7 @@ inline void Runner::deliver(Item& item, const ValueType& type, std::size_t outpu
 
 inline Result<> Runner::add_row(Rows& rows, const Item& item, const ValueType& type) const {
   try {
-    return rows.add(item.value, type, item.owned);
+    return rows.add_for(record_of(item), item.value, type, item.owned);
   } catch (...) {
     return std::unexpected(classify_current_exception());
   }

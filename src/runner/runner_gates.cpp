@@ -14,27 +14,43 @@ namespace {
 
 constexpr Duration slow_call_recheck = std::chrono::milliseconds(250);
 
+bool is_tombstone(const Record& record) {
+  return record.bytes.empty() && record.extras != nullptr && record.extras->envelope &&
+         record.extras->envelope->marks_tombstone();
+}
+
 }  // namespace
 
-/// A suspect has a batch to itself, so that no neighbour can be taken for it.
+/// A suspect has a batch to itself, so that no neighbour can be taken for it. So has a tombstone, which passes no step
+/// and would otherwise overtake.
 std::size_t Runner::batch_end(std::size_t first, std::size_t wanted) const {
   const std::size_t end = std::min(first + wanted, chunk_->records().size());
-  if (errand_->suspects.empty()) return end;
+  if (errand_->suspects.empty() && !chunk_->may_have_empty_records()) return end;
   for (std::size_t index = first; index < end; ++index) {
-    if (std::ranges::count(errand_->suspects, records_[index].position, &Suspect::position) > 0)
+    if (is_tombstone(records_[index]) ||
+        std::ranges::count(errand_->suspects, records_[index].position, &Suspect::position) > 0)
       return std::max(index, first + 1);
   }
   return end;
 }
 
 bool Runner::admit(Item& item, const RecordExtras& extras) {
+  if (extras.earlier) {
+    --outcome_->ledger.read;
+    --outcome_->ledger.pending;
+  }
+  if (is_tombstone(record_of(item))) {
+    const char* const message = "the message is a tombstone, which only a pipeline with one Kafka sink passes on";
+    chain_.outputs.size() == 1 && chain_.outputs.front().takes_tombstones
+        ? deliver(item, *input_, 0)
+        : fail(item, {Category::validation, "tombstone", message, message});
+    return false;
+  }
   if (!extras.earlier) {
     if (extras.defect) fail(item, Error(*extras.defect));
     return item.verdict == Item::Verdict::none;
   }
   const detail::Failed& earlier = *extras.earlier;
-  --outcome_->ledger.read;
-  --outcome_->ledger.pending;
   for (const PathPart& part : parts_of(earlier.rare().path)) {
     const auto splitter = std::ranges::find(chain_.steps, part.step, &Step::name);
     if (splitter != chain_.steps.end() && splitter->splits) continue;

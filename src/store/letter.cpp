@@ -60,24 +60,6 @@ void read_as_text(const Blob& blob, bool as_text, const std::function<void(std::
   }
 }
 
-std::string headers_json(const std::vector<Header>& headers) {
-  Buffer out;
-  out.append('[');
-  for (const auto& [name, value] : headers) {
-    if (out.size() > 1) out.append(',');
-    json::ObjectWriter object(out);
-    object.text("name", name);
-    if (value && !is_text(*value)) {
-      object.text("value_base64", base64_encode(*value));
-    } else {
-      object.text("value", value);
-    }
-    object.close();
-  }
-  out.append(']');
-  return std::string(out.view());
-}
-
 std::string ledger_json(const Ledger& ledger) {
   Buffer out;
   json::ObjectWriter object(out);

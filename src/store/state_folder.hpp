@@ -12,6 +12,8 @@ class StateFolder {
 
   const std::string& path() const { return path_; }
   std::string store_path() const { return path_ + "/state.db"; }
+  /// Empty, since the store is in the folder.
+  std::string store_url() const { return {}; }
   bool has_store() const;
 
   /// Creates the folder, and makes this the only writer for as long as this object lives.

@@ -2,6 +2,7 @@
 
 #include "core/calendar.hpp"
 #include "core/text.hpp"
+#include "json/headers.hpp"
 #include "json/writer.hpp"
 
 #include <map>
@@ -71,7 +72,7 @@ void cut_parts(Letter& letter, std::size_t max_bytes) {
   if (!failed.rare().envelope) return;
   Envelope envelope = *failed.rare().envelope;
   if (envelope.key) cut(*envelope.key);
-  if (headers_json(envelope.headers).size() > max_bytes) envelope.headers.clear();
+  if (json::headers_json(envelope.headers).size() > max_bytes) envelope.headers.clear();
   failed.edit_rare().envelope = std::make_shared<Envelope>(std::move(envelope));
 }
 
@@ -99,7 +100,7 @@ void write_letter(const Letter& letter, std::string_view pipeline_name, Buffer& 
   } else {
     object.text("key", envelope.key);
   }
-  object.json("headers", envelope.headers.empty() ? "null" : headers_json(envelope.headers));
+  object.json("headers", envelope.headers.empty() ? "null" : json::headers_json(envelope.headers));
   write_raw(failed, object, flush);
   object.text("element", failed.element)
       .integer("retry_count", failed.retry_count)

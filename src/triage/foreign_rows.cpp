@@ -3,6 +3,7 @@
 #include "core/calendar.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "json/headers.hpp"
 #include "json/number.hpp"
 #include "json/writer.hpp"
 #include "runner/identity.hpp"
@@ -71,7 +72,7 @@ void read_envelope(const Fields& fields, detail::Failed& failed) {
   Envelope envelope{bytes_in(fields, "key", "key_base64")};
   if (const auto headers = text_in(fields, "headers")) {
     try {
-      envelope.headers = sqlite::decode_headers(*headers);
+      envelope.headers = json::decode_headers(*headers);
     } catch (const Exception&) {
       refuse("`headers` is not a list of names and values");
     }

@@ -67,7 +67,7 @@ class Keeper final : public Companion {
 
 Companion::Start keeper_of(LetterPolicy policy) {
   return [policy = std::move(policy)](const Companion::Site& site) {
-    return site.is_for_failure ? nullptr : std::make_unique<Keeper>(policy, site);
+    return site.is_for_failure || !site.leads ? nullptr : std::make_unique<Keeper>(policy, site);
   };
 }
 

@@ -22,8 +22,8 @@ struct Failed {
   struct Rare {
     std::shared_ptr<const Envelope> envelope{};
     std::shared_ptr<const Blob> blob{};  ///< In place of `raw`.
-    /// Which child of the record failed: a line `INDEX COUNT:STEP` for each step that split it. Siblings' paths sort in
-    /// order.
+    /// Which child of the record failed: a line `INDEX COUNT:STEP`, or `INDEX COUNT HASH:STEP`, for each step that
+    /// split it. Siblings' paths sort in order.
     std::string path{};
     std::optional<std::string> origin_text{};    ///< Where it differs from `raw`.
     std::optional<std::string> element_bytes{};  ///< Where they differ from `element`.

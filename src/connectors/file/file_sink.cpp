@@ -171,7 +171,7 @@ void FileSink::cut_back(const OutputState& saved, const std::string& path) const
   file->truncate(saved.length);
   file->sync();
   file->set_owner_note({});
-  if (context_->follows_crash) return;
+  if (context_->is_restart) return;
   context_->notify(
       fmt::format("the last run did not stop cleanly; cut {} of uncommitted output from {} (a copy is in {})",
                   size_text(size - saved.length), path, directory));

@@ -65,12 +65,12 @@ void StreamSource::open(const Context& context, const Checkpoints& checkpoints) 
     }
   }
 
-  if (context.follows_crash && (path_.given != "-" || context.files->info(packed_flag()))) {
+  if (context.is_restart && (path_.given != "-" || context.files->info(packed_flag()))) {
     fatal("cannot_continue",
-          "a record crashed the process, and only plain text on standard input can be read on after that; "
+          "the run had to start again, and only plain text on standard input can be read on after that; "
           "the next run finishes what was taken so far");
   }
-  if (context.follows_crash && !spools_.empty() && spools_.back().stream.partition == partition_of(last)) {
+  if (context.is_restart && !spools_.empty() && spools_.back().stream.partition == partition_of(last)) {
     // The same input goes on, perhaps in the middle of a line.
     Spool& spool = spools_.back();
     new_spool_ = spool.file;

@@ -86,25 +86,6 @@ Epoch decode_epoch(std::string_view text) {
 
 Ledger decode_ledger(std::string_view text) { return ledger_of(Document(text).root); }
 
-std::vector<Header> decode_headers(std::string_view text) {
-  Document document(text);
-  const auto of_kind = [](json::Kind kind, const json::Value& value) {
-    return sound(value.is(kind) ? &value : nullptr);
-  };
-  std::vector<Header> headers;
-  for (const json::Value& element :
-       document.parser.elements(of_kind(json::Kind::array, document.root), document.arena)) {
-    const json::Value object = of_kind(json::Kind::object, element);
-    Header& header = headers.emplace_back(document.text(sound(object.find("name"))));
-    if (const json::Value* const encoded = object.find("value_base64")) {
-      header.value = decode_base64(encoded->text());
-    } else if (const json::Value value = sound(object.find("value")); value.is(json::Kind::string)) {
-      header.value = document.text(value);
-    }
-  }
-  return headers;
-}
-
 std::string decode_base64(std::string_view text) { return sound(base64_decode(text)); }
 
 }  // namespace bycatch::sqlite

@@ -11,7 +11,7 @@ std::string encode_epoch(const Epoch& epoch);
 Epoch decode_epoch(std::string_view text);
 
 Ledger decode_ledger(std::string_view text);
-std::vector<Header> decode_headers(std::string_view text);
+
 std::string decode_base64(std::string_view text);
 
 /// The value of an enum that `name_of` gives this name.

@@ -1,6 +1,7 @@
 #include "store/sqlite/failure_rows.hpp"
 
 #include "core/text.hpp"
+#include "json/headers.hpp"
 #include "store/sqlite/encoding.hpp"
 
 #include <fmt/format.h>
@@ -89,7 +90,7 @@ void FailureWriter::insert(std::string_view table, const detail::Failed& failed,
   const std::string base64 = raw_is_text ? "" : base64_encode(failed.raw);
   const std::optional<std::string> element = failed.element ? std::optional(to_text(*failed.element)) : std::nullopt;
   const Envelope envelope = rare.envelope ? *rare.envelope : Envelope();
-  const std::string headers = envelope.headers.empty() ? "" : headers_json(envelope.headers);
+  const std::string headers = envelope.headers.empty() ? "" : json::headers_json(envelope.headers);
 
   Query query = database_.query(fmt::format(
       "INSERT INTO {} (cause_id, stream_id, position, message, retry_count, first_seen_at, failed_at, raw_message, "
@@ -210,7 +211,7 @@ detail::Failed FailureReader::read(const Query& row) {
   if (!row.is_null(11)) failed.edit_rare().path = row.view(11);
   if (!row.is_null(12) || !row.is_null(13)) {
     failed.edit_rare().envelope = std::make_shared<Envelope>(
-        Envelope{row.optional_text(12), row.is_null(13) ? std::vector<Header>() : decode_headers(row.view(13))});
+        Envelope{row.optional_text(12), row.is_null(13) ? std::vector<Header>() : json::decode_headers(row.view(13))});
   }
   if (!row.is_null(14)) failed.edit_rare().order_key = row.integer(14);
   return failed;
