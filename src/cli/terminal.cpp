@@ -92,6 +92,8 @@ void print_json(const Letter& letter, std::string_view pipeline_name) {
 void log_as_json() { logs_json = true; }
 
 void log(std::string_view message) {
+  // What a run tells the operator is a warning unless it says otherwise.
+  if (message.starts_with("warning: note: ")) message.remove_prefix(std::string_view("warning: ").size());
   if (logs_json) return void(std::fputs(json_line_of(message).c_str(), stderr));
   std::fputs(((errors_go_to_terminal() ? erase_line : "") + printable_lines(message)).c_str(), stderr);
 }

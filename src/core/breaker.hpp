@@ -19,15 +19,25 @@ class Breaker {
   static constexpr int streak_limit = 20;
   static constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
-  Breaker(const Retry& retry, std::uint64_t seed) : retry_(retry), seed_(seed) {}
+  struct Attempt {
+    bool is_first = true;
+    bool is_last = false;
+  };
+
+  /// Where records trickle in, or wait for their keys, the first to fail run out of attempts before a streak is
+  /// complete. With `expects_more`, a short streak is then enough.
+  Breaker(const Retry& retry, std::uint64_t seed, bool expects_more = false)
+      : retry_(retry), seed_(seed), expects_more_(expects_more) {}
 
   void note_successes(std::size_t count, Duration now);
   /// Of an error that is retryable or an outage.
-  void note_failure(const Error& error, bool was_first_attempt, Duration now);
+  void note_failure(const Error& error, Attempt attempt, Duration now);
   /// Whether one record may go through the open breaker.
   bool take_probe(Duration now);
   /// No untried record is left to test a suspicion with, so attempts count again.
   void drop_suspicion();
+  /// Not before the tried records have had some probes, which cost them no attempt.
+  bool may_drop_suspicion(Duration now) const;
   /// The time so far does not count towards `outage_limit`.
   void restart_outage(Duration now) { opened_at_ = now; }
 
@@ -47,9 +57,14 @@ class Breaker {
 
   Retry retry_;
   std::uint64_t seed_;
+  bool expects_more_;
   State state_ = State::closed;
   int streak_ = 0;
+  int streak_needed_ = streak_limit;
   int probes_ = 0;
+  int probes_since_new_record_ = 0;
+  bool was_dropped_ = false;
+  std::optional<Duration> disproved_at_;  ///< When a probe last ended a suspicion.
   Duration opened_at_{};
   Duration next_probe_{};
   Duration rest_until_{};

@@ -1,5 +1,7 @@
 #include "engine/agenda.hpp"
 
+#include "core/hash.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -58,7 +60,7 @@ Agenda::Choice Agenda::take_turn(Time now) {
 Agenda::Choice Agenda::choose_probe(Time now, const std::vector<Circuits::Outage>& outages) {
   const bool is_certain = std::ranges::any_of(outages, &Circuits::Outage::is_certain);
   const bool has_untried = source_has_more() || due_in(Lane::untried) || due_in(Lane::replay);
-  if (!is_certain && !has_untried) return {Kind::drop_suspicions};
+  if (!has_untried && std::ranges::all_of(outages, &Circuits::Outage::may_be_dropped)) return {Kind::drop_suspicions};
   const Duration until_probe = std::ranges::max(outages, {}, &Circuits::Outage::until_probe).until_probe;
   if (until_probe > 0s) return {.wait = until_probe};
 
@@ -66,16 +68,22 @@ Agenda::Choice Agenda::choose_probe(Time now, const std::vector<Circuits::Outage
   const std::optional<Lane> tried = first_due(now, {Lane::retry, Lane::ordered});
   const unsigned turn = probes_ % 4;
   const bool may_read = is_source_worth_reading(now);
-  std::optional<Lane> lane;
-  if (turn == 0 || is_certain) lane = turn == 0 && tried ? tried : (untried ? untried : tried);
-  if (!lane) lane = untried;
+  const bool takes_tried = tried && (turn == 0 || (!untried && (is_certain || !source_has_more())));
+  const std::optional<Lane> lane = takes_tried ? tried : untried;
   const bool reads = may_read && (turn % 2 == 1 || (!lane && (!is_certain || !due_in(Lane::untried))));
   if (!reads && !lane) return wait_for_lanes(now);
   ++probes_;
-  if (!reads) return {Kind::lane, *lane, 1, true};
-  // Bad records often come in a block. Longer and longer chunks, of which only the last record is sent, get past it.
-  const int doublings = is_certain ? 0 : std::min(outages.front().failed_probes, 6);
-  return {.kind = Kind::source, .max_records = 1UZ << doublings, .is_probe = true};
+  Choice choice{reads ? Kind::source : Kind::lane, lane.value_or(Lane::retry), 1, 1};
+  if (is_certain || (takes_tried && !reads)) return choice;
+
+  // Bad records often come in a block. Longer and longer chunks, of which only the last records are sent, get past it.
+  // The source is held to short ones, since all that is read must be stored.
+  const int failed_probes = outages.front().failed_probes;
+  choice.probes = 1 + failed_probes / 8;
+  choice.max_records = std::max(choice.probes, 1UZ << std::min(failed_probes, reads ? 8 : 12));
+  // Chunks of one length could come round to the same few places of a lane for ever.
+  if (!reads) choice.max_records -= hash_of({}, probes_) % (choice.max_records - choice.probes + 1) / 2;
+  return choice;
 }
 
 std::optional<Lane> Agenda::first_due(Time now, std::initializer_list<Lane> lanes) const {

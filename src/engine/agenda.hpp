@@ -16,12 +16,12 @@ class Agenda {
       wait,
       source,
       lane,
-      drop_suspicions,  ///< No untried record is left.
+      drop_suspicions,  ///< No untried record is left, and none has come for a while.
     };
     Kind kind = Kind::wait;
     Lane lane = Lane::retry;
     std::size_t max_records = SIZE_MAX;
-    bool is_probe = false;
+    std::size_t probes = 0;
     Duration wait = Duration::max();
   };
   struct Load {

@@ -30,7 +30,7 @@ class Engine {
         around_(surroundings),
         clock_(surroundings.clock),
         protocol_(pipeline, surroundings),
-        crew_{{pipeline.chain, clock_}},
+        crew_{{pipeline.chain, clock_, pipeline.source && pipeline.source->is_endless()}},
         sink_blame_(pipeline.chain, clock_, &crew_.circuits),
         governor_(pipeline, surroundings, crew_),
         agenda_(pipeline.source != nullptr),
@@ -146,7 +146,7 @@ class Engine {
       const Agenda::Choice choice =
           agenda_.choose(clock_.steady_now(), governor_.circuits(), {records_in_flight_, is_settled()});
       if (choice.kind == Kind::drop_suspicions) {
-        crew_.circuits.drop_suspicions();
+        governor_.drop_suspicions();
       } else if (choice.kind == Kind::wait) {
         if (should_commit_early()) commit_wanted_.notify_one();
         // Only a wait for a time may be cut short by a simulated clock.
@@ -161,11 +161,11 @@ class Engine {
 
   std::unique_ptr<Job> fill_job(const Agenda::Choice& choice, Lock& lock) {
     std::unique_ptr<Job> job = spare_job();
-    job->chunk.reset(std::min(choice.max_records, sizing_.chunk_records()));
+    job->chunk.reset(choice.probes > 0 ? choice.max_records : std::min(choice.max_records, sizing_.chunk_records()));
     job->lane = choice.kind == Agenda::Choice::Kind::lane ? std::optional(choice.lane) : std::nullopt;
     lock.unlock();
     job->lane ? take_pending(*job->lane, job->chunk) : read_source(job->chunk);
-    job->errand = {choice.is_probe};
+    job->errand = {choice.probes};
     if (around_.sentry != nullptr) job->errand.suspects = around_.sentry->suspects_in(job->chunk);
     lock.lock();
     if (job->chunk.records().empty() && !job->chunk.checkpoint() && job->lane != Lane::ordered) {
@@ -260,7 +260,7 @@ class Engine {
 
   void hand_in(std::unique_ptr<Job> job) {
     Lock lock(mutex_);
-    sizing_.note(job->chunk.records().size(), job->working_time);
+    if (job->errand.probes == 0) sizing_.note(job->chunk.records().size(), job->working_time);
     // Pending records have no checkpoint, so they wait for no other job, and none waits for them.
     job->lane ? finished_pending_.push_back(std::move(job)) : void(finished_.emplace(job->sequence, std::move(job)));
     if (has_writer_) return;
@@ -287,11 +287,11 @@ class Engine {
     Lock lock(mutex_);
     write_between_commits(std::move(job), lock, [&](Job& whole) {
       const Duration start = clock_.steady();
-      sequencer_.value().run(whole, epochs_sealed_, [&](Job& wave) {
+      const std::size_t ran = sequencer_.value().run(whole, epochs_sealed_, around_.commit_interval, [&](Job& wave) {
         runner.run(wave.chunk, wave.outcome, wave.errand);
         write(wave);
       });
-      sizing_.note(whole.chunk.records().size(), clock_.steady() - start);
+      if (whole.errand.probes == 0) sizing_.note(ran, clock_.steady() - start);
     });
   }
 
@@ -423,7 +423,7 @@ class Engine {
     ++epochs_committed_;
     committing_ = commit_leads_on_ = false;
     holds_may_have_changed_ |= sealed.has_replays && sequencer_.has_value();
-    if (!sealed.suspects.empty()) isolation_ = Isolation::none;
+    if (sealed.has_suspects) isolation_ = Isolation::none;
     changed_.notify_all();
     lock.unlock();  // The epoch's failures are freed without the lock.
   }

@@ -58,7 +58,7 @@ void Governor::review_pause() {
   pause_reason_ = controls_.pause_reason();
   if (pause_reason_ && !was_paused) around_.context.notify("paused: " + *pause_reason_);
   if (!was_paused || is_paused()) return;
-  around_.context.notify("resumed");
+  around_.context.notify("note: resumed");
   error_rate_ = ErrorRate(thresholds_);
   reported_tier_ = Tier::normal;
   crew_.circuits.restart_outages();
@@ -69,13 +69,18 @@ void Governor::review_outages() {
   if (circuits_.outages.empty()) {
     if (const auto ended = std::exchange(reported_outage_, {}))
       around_.context.notify(
-          fmt::format("going on, after waiting {} for `{}`", duration_text(ended->lasted), ended->stage));
+          fmt::format("note: going on, after waiting {} for `{}`", duration_text(ended->lasted), ended->stage));
     return;
   }
   const Circuits::Outage& outage = circuits_.outages.front();
   if (is_paused() || stop_) return;
   if (outage.is_over_limit && !pauses_in_place_) {
-    stop(RunState::paused, Error{Category::fatal, "outage", outage_text(outage)});
+    stop(RunState::paused,
+         Error{Category::fatal, "outage",
+               outage_text(outage) +
+                   (outage.is_certain
+                        ? ""
+                        : "\n  if the records are at fault, make that error `poison` in the step's `errors`")});
     return;
   }
   // One that is over before its first probe is not worth a word.
@@ -83,6 +88,14 @@ void Governor::review_outages() {
   if (!reported_outage_ || reported_outage_->is_over_limit != outage.is_over_limit)
     around_.context.notify(outage_text(outage) + "; waiting for it");
   reported_outage_ = outage;
+}
+
+void Governor::drop_suspicions() {
+  crew_.circuits.drop_suspicions();
+  if (const auto dropped = std::exchange(reported_outage_, {})) {
+    around_.context.notify(
+        fmt::format("no untried record is left to test `{}` with, so attempts count again", dropped->stage));
+  }
 }
 
 void Governor::note_verdicts(const Ledger& ledger) {

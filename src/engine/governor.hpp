@@ -14,6 +14,7 @@ class Governor {
   /// Call it often. It also tells the steps that wait how patient to be.
   void review();
   void note_verdicts(const Ledger& ledger);
+  void drop_suspicions();
   void finish() { stop(RunState::finished); }
   void fail(Error error);
 

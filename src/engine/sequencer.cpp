@@ -38,7 +38,9 @@ Sequencer::Sequencer(const Chain& chain, Clock& clock, std::unique_ptr<Job> wave
   reload_holds(store);
 }
 
-void Sequencer::run(Job& job, std::uint64_t epoch, const RunWave& run_wave) {
+std::size_t Sequencer::run(Job& job, std::uint64_t epoch, Duration limit, const RunWave& run_wave) {
+  const Duration start = clock_.steady();
+  std::size_t ran = 0;
   Outcome& total = job.outcome;
   total.ledger = {};
   total.failures.clear();
@@ -56,8 +58,9 @@ void Sequencer::run(Job& job, std::uint64_t epoch, const RunWave& run_wave) {
     wave_->chunk.set_stream(job.chunk.stream());
     wave_->outcome.turns.clear();
     wave_->errand = job.errand;
+    const bool is_late = ran > 0 && clock_.steady() - start > limit;
     for (const std::uint32_t index : wave) {
-      if (must_wait(total.turns[index].key, job.chunk.records()[index])) {
+      if (must_wait(total.turns[index].key, job.chunk.records()[index], is_late)) {
         put_in_line(job, index);
       } else {
         wave_->chunk.borrow(job.chunk.records()[index]);
@@ -66,6 +69,7 @@ void Sequencer::run(Job& job, std::uint64_t epoch, const RunWave& run_wave) {
     }
     note_failures();
     if (wave_->chunk.records().empty()) continue;
+    ran += wave_->chunk.records().size();
     run_wave(*wave_);
     total.ledger += wave_->outcome.ledger;
     add_counters(wave_->outcome.counters, total.counters);
@@ -79,6 +83,7 @@ void Sequencer::run(Job& job, std::uint64_t epoch, const RunWave& run_wave) {
   }
   taken_.clear();
   stopped_.clear();
+  return ran;
 }
 
 /// A record with no key, because it cannot be decoded, say, fails in the chain itself.
@@ -125,10 +130,11 @@ std::vector<std::vector<std::uint32_t>> Sequencer::waves_of(const Turns& turns) 
   return waves;
 }
 
-bool Sequencer::must_wait(std::int64_t key, const Record& record) const {
+bool Sequencer::must_wait(std::int64_t key, const Record& record, bool is_late) const {
   // The replay of a letter that holds its key is what the line waits for.
   if (holds_ && earlier_of(record) != nullptr && earlier_of(record)->rare().letter_id != 0) return false;
-  return held_.contains(key) || (is_from_line(record) ? stopped_.contains(key) : lines_.contains(key));
+  return (is_late && key != 0) || held_.contains(key) ||
+         (is_from_line(record) ? stopped_.contains(key) : lines_.contains(key));
 }
 
 void Sequencer::put_in_line(Job& job, std::uint32_t index) {
@@ -181,9 +187,15 @@ std::optional<Time> Sequencer::next_due() const {
 }
 
 void Sequencer::take_due(Store& store, Time now, Chunk& chunk) {
+  // A share for each key, since only different keys can run side by side.
+  const std::size_t wanted = chunk.wanted_records();
+  std::size_t due_keys = 0;
+  for (auto next = schedule_.begin(); next != schedule_.end() && next->first <= now && due_keys < wanted; ++next)
+    ++due_keys;
   while (!schedule_.empty() && schedule_.begin()->first <= now) {
     const std::int64_t key = schedule_.begin()->second;
     const std::size_t before = chunk.records().size();
+    chunk.want(std::min(wanted, before + wanted / due_keys));
     store.take_ordered(key, chunk);
     if (before > 0 && chunk.records().size() == before) return;
     lines_.at(key).length -= static_cast<std::int64_t>(chunk.records().size() - before);

@@ -22,7 +22,9 @@ class Sequencer {
   /// `wave` has rows for each sink.
   Sequencer(const Chain& chain, Clock& clock, std::unique_ptr<Job> wave, Store& store);
 
-  void run(Job& job, std::uint64_t epoch, const RunWave& run_wave);
+  /// No commit can come between waves, so the records that are left after `limit` join their lines. Returns how many
+  /// ran.
+  std::size_t run(Job& job, std::uint64_t epoch, Duration limit, const RunWave& run_wave);
 
   /// Lets lines go on whose changes are now in the store.
   void note_committed(std::uint64_t epochs);
@@ -41,7 +43,7 @@ class Sequencer {
 
   Turns turns_of(const Chunk& chunk);
   std::vector<std::vector<std::uint32_t>> waves_of(const Turns& turns) const;
-  bool must_wait(std::int64_t key, const Record& record) const;
+  bool must_wait(std::int64_t key, const Record& record, bool is_late) const;
   void put_in_line(Job& job, std::uint32_t index);
   void note_failure(detail::Failed& failed, std::uint64_t epoch);
 

@@ -55,7 +55,13 @@ void OpenEpoch::add(Job& job) {
   // The rest of a line goes on only once this is committed.
   has_pending |= job.lane == Lane::ordered;
   intake.emplace_back(job.taken_at, std::ssize(job.chunk.records()));
-  std::ranges::move(job.errand.suspects, std::back_inserter(suspects));
+  for (Suspect& suspect : job.errand.suspects) {
+    has_suspects = true;
+    const auto waits = [&](const detail::Failed& failed) {
+      return failed.position == suspect.position && failed.rare().due_at;
+    };
+    if (std::ranges::none_of(job.outcome.failures, waits)) suspects.push_back(std::move(suspect));
+  }
   const std::string& partition = job.chunk.stream()->partition;
   epoch.ledgers[partition] += job.outcome.ledger;
   if (job.chunk.checkpoint()) epoch.checkpoints[partition] = *job.chunk.checkpoint();

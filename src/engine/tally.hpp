@@ -26,12 +26,13 @@ struct OpenEpoch {
   Epoch epoch;
   std::vector<std::int64_t> counters;
   std::vector<std::int64_t> entered;
-  std::vector<Suspect> suspects;                          ///< Those that got an outcome.
+  std::vector<Suspect> suspects;                          ///< Those that got their last verdict.
   std::size_t failure_bytes = 0;                          ///< About how much memory its failures take.
   std::vector<std::pair<Duration, std::int64_t>> intake;  ///< When each job was taken, and its count of records.
   bool has_work = false;
   bool has_pending = false;
   bool has_replays = false;
+  bool has_suspects = false;
 
   /// Takes the failures out of a job that was written.
   void add(Job& job);

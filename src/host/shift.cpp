@@ -181,7 +181,7 @@ std::optional<Report> Shift::wait_out(const Report& failed) {
   store_.reset();
   source_is_open_ = false;
   context_.is_restart = true;
-  setbacks_.note_failure({Category::outage}, true, clock_.steady());
+  setbacks_.note_failure({Category::outage}, {}, clock_.steady());
   for (Duration now = clock_.steady(); now < setbacks_.next_probe(); now = clock_.steady()) {
     if (auto end = while_waiting({.stage = "connection",
                                   .cause = failed.error.value().message,

@@ -1,6 +1,7 @@
 #include <bycatch/batch_sink.hpp>
 
 #include "core/halving.hpp"
+#include "runner/exceptions.hpp"
 
 namespace bycatch::detail {
 
@@ -12,7 +13,12 @@ void write_in_halves(std::size_t rows, std::size_t max_batch,
     for (Halving halving(end - first); !halving.is_done();) {
       Halving::Part part = halving.part();
       for (std::size_t& row : part) row += first;
-      Result<> written = write(part);
+      Result<> written;
+      try {
+        written = write(part);
+      } catch (...) {
+        written = std::unexpected(current_error());
+      }
       if (written) {
         halving.note_written();
         continue;

@@ -50,8 +50,7 @@ detail::Failed& Blame::add(const Charge& charge, Error&& error) {
   const std::optional<Duration> wait =
       may_pass && !is_consumed(charge) ? wait_after(charge.stage, error, failed) : std::nullopt;
   if (wait) {
-    failed.edit_rare().due_at = clock_.steady_now() + *wait;
-    ++charge.outcome.ledger.pending;
+    make_pending(charge, *wait, failed);
   } else {
     ++failed.retry_count;
     if (may_pass) {
@@ -69,8 +68,9 @@ detail::Failed& Blame::add(const Charge& charge, Error&& error) {
 std::optional<Duration> Blame::wait_after(std::size_t stage, const Error& error, detail::Failed& failed) {
   const Retry retry = chain_.stage(stage).retry.over(chain_.retry);
   const bool was_first_attempt = failed.retry_count < 0;
-  const bool is_open = circuits_ != nullptr && circuits_->note_failure(stage, error, was_first_attempt);
   const int failures = failed.retry_count + 2;
+  const bool is_open =
+      circuits_ != nullptr && circuits_->note_failure(stage, error, {was_first_attempt, failures >= retry.attempts});
   const bool is_outage = error.category == Category::outage;
   if (!is_outage && !is_open && failures >= retry.attempts) return std::nullopt;
 
@@ -93,8 +93,20 @@ void Blame::defer(const Charge& charge, Duration delay) {
   detail::Failed& failed = describe(charge);
   failed.cause = causes_.find(chain_.stage(charge.stage).name, put_off);
   failed.message = put_off.message;
-  failed.edit_rare().due_at = clock_.steady_now() + delay;
+  make_pending(charge, delay, failed);
+}
+
+void Blame::make_pending(const Charge& charge, Duration wait, detail::Failed& failed) {
+  failed.edit_rare().due_at = clock_.steady_now() + wait;
   ++charge.outcome.ledger.pending;
+  const RecordExtras* const extras = charge.chunk.records()[charge.origin.record].extras;
+  const bool is_as_it_came = extras != nullptr && extras->earlier && extras->earlier->rare().path == failed.rare().path;
+  if (is_as_it_came && kept_child(*extras->earlier)) {
+    failed.element = extras->earlier->element;
+  } else if (charge.origin.child != 0 && charge.outcome.children[charge.origin.child].hash != 0 &&
+             failed.rare().path == path_of(charge.origin.child, charge.outcome, chain_)) {
+    failed.element = kept_child_mark + charge.outcome.children[charge.origin.child].bytes;
+  }
 }
 
 detail::Failed& Blame::describe(const Charge& charge) {
@@ -130,7 +142,7 @@ detail::Failed& Blame::describe(const Charge& charge) {
 
 void Blame::add_element(detail::Failed& failed, const void* value, const ValueType& type,
                         const std::function<std::string(const void*)>& formatter) const {
-  if (type.describe == nullptr) return;
+  if (type.describe == nullptr || kept_child(failed)) return;
   bool is_exact = !formatter && type.encode == type.describe;
   std::string text = formatter ? safely(formatter, value) : safely(type.describe, value, &is_exact);
   if (is_exact && text == failed.raw && !failed.rare().blob && !chain_.describe_origin) return;

@@ -48,6 +48,7 @@ class Blame {
  private:
   /// All but the cause. It has the retry count of before.
   detail::Failed& describe(const Charge& charge);
+  void make_pending(const Charge& charge, Duration wait, detail::Failed& failed);
   void keep_bytes(const Record& record, bool is_child, detail::Failed& failed);
   /// Counts the attempt, if it counts, and gives the wait for the next one, if there is to be one.
   std::optional<Duration> wait_after(std::size_t stage, const Error& error, detail::Failed& failed);

@@ -13,6 +13,11 @@ std::optional<std::size_t> Chain::stage_named(std::string_view name) const {
   return std::nullopt;
 }
 
+bool Chain::keeps_children_of(std::size_t step) const {
+  return steps[step].revive_child != nullptr &&
+         std::ranges::any_of(std::span(steps).first(step), &Step::reaches_outside);
+}
+
 unsigned Chain::concurrency() const {
   unsigned most = 0;
   for (std::size_t index = 0; index < stage_count(); ++index) most = std::max(most, stage(index).concurrency);

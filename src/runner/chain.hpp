@@ -39,6 +39,9 @@ struct Chain {
     return index < steps.size() ? steps[index] : outputs[index - steps.size()];
   }
   std::optional<std::size_t> stage_named(std::string_view name) const;
+  /// A list that came from outside may differ the next time, so its children are not found again by their index. A
+  /// pending one keeps its own bytes, and a dead one is known by their hash.
+  bool keeps_children_of(std::size_t step) const;
   /// The largest `concurrency` of any stage.
   unsigned concurrency() const;
 };
@@ -60,6 +63,9 @@ struct Outcome {
     std::uint32_t step = 0;
     std::uint32_t index = 0;
     std::uint32_t siblings = 0;  ///< Itself included.
+    // Only where the chain `keeps_children_of` the step.
+    std::uint64_t hash = 0;
+    std::string bytes{};
   };
   struct RowOrigin {
     std::uint32_t record = 0;

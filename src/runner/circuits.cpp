@@ -6,9 +6,10 @@
 
 namespace bycatch {
 
-Circuits::Circuits(const Chain& chain, Clock& clock) : chain_(chain), clock_(clock), causes_(chain.stage_count()) {
+Circuits::Circuits(const Chain& chain, Clock& clock, bool source_is_endless)
+    : chain_(chain), clock_(clock), causes_(chain.stage_count()) {
   for (std::size_t stage = 0; stage < chain.stage_count(); ++stage) {
-    breakers_.emplace_back(chain.stage(stage).retry.over(chain.retry), chain.seed);
+    breakers_.emplace_back(chain.stage(stage).retry.over(chain.retry), chain.seed, source_is_endless || chain.order);
   }
 }
 
@@ -19,10 +20,10 @@ void Circuits::note_successes(std::size_t stage, std::size_t count) {
   is_calm_ = std::ranges::all_of(breakers_, &Breaker::is_calm);
 }
 
-bool Circuits::note_failure(std::size_t stage, const Error& error, bool was_first_attempt) {
+bool Circuits::note_failure(std::size_t stage, const Error& error, Breaker::Attempt attempt) {
   const std::scoped_lock lock(mutex_);
   is_calm_ = false;
-  breakers_[stage].note_failure(error, was_first_attempt, clock_.steady());
+  breakers_[stage].note_failure(error, attempt, clock_.steady());
   if (!breakers_[stage].is_open()) return false;
   causes_[stage] = error.pattern.empty() ? mask_values(error.message) : error.pattern;
   return true;
@@ -50,7 +51,7 @@ Circuits::View Circuits::view() const {
     if (!breaker.is_open()) continue;
     view.outages.push_back({chain_.stage(stage).name, causes_[stage], breaker.state() == Breaker::State::down,
                             breaker.is_over_limit(now), breaker.failed_probes(), now - breaker.opened_at(),
-                            breaker.next_probe() - now});
+                            breaker.next_probe() - now, breaker.may_drop_suspicion(now)});
   }
   return view;
 }

@@ -19,19 +19,20 @@ class Circuits {
     int failed_probes = 0;
     Duration lasted{};
     Duration until_probe{};
+    bool may_be_dropped = false;
   };
   struct View {
     std::vector<Outage> outages;
     std::size_t budget = Breaker::unlimited;
   };
 
-  Circuits(const Chain& chain, Clock& clock);
+  Circuits(const Chain& chain, Clock& clock, bool source_is_endless);
 
   /// A quick test. If true, nothing is open, and successes need not be noted.
   bool is_calm() const { return is_calm_.load(std::memory_order_relaxed); }
   void note_successes(std::size_t stage, std::size_t count);
   /// Returns whether the breaker is now open.
-  bool note_failure(std::size_t stage, const Error& error, bool was_first_attempt);
+  bool note_failure(std::size_t stage, const Error& error, Breaker::Attempt attempt);
   bool is_open(std::size_t stage) const;
   bool take_probe(std::size_t stage);
 

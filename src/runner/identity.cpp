@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <ranges>
+#include <sstream>
 
 namespace bycatch {
 
@@ -13,8 +14,12 @@ std::vector<PathPart> parts_of(std::string_view path) {
   for (const auto part : std::views::split(path, '\n')) {
     const std::string_view line(part.begin(), part.end());
     if (line.empty()) continue;
-    parts.push_back({std::stoul(std::string(line)), std::stoul(std::string(line.substr(line.find(' ')))),
-                     line.substr(line.find(':') + 1)});
+    const std::size_t colon = line.find(':');
+    PathPart& added = parts.emplace_back(0, 0, line.substr(colon + 1));
+    std::istringstream numbers{std::string(line.substr(0, colon))};
+    if (colon == std::string_view::npos || !(numbers >> added.index >> added.siblings))
+      throw std::invalid_argument("not a child's path");
+    numbers >> std::hex >> added.hash;
   }
   return parts;
 }
@@ -22,8 +27,15 @@ std::vector<PathPart> parts_of(std::string_view path) {
 std::string path_of(std::uint32_t child, const Outcome& outcome, const Chain& chain) {
   if (child == 0) return {};
   const Outcome::Child& link = outcome.children[child];
-  return path_of(link.parent, outcome, chain) +
-         fmt::format("{:010} {}:{}\n", link.index, link.siblings, chain.steps[link.step].name);
+  return path_of(link.parent, outcome, chain) + fmt::format("{:010} {}{}:{}\n", link.index, link.siblings,
+                                                            link.hash != 0 ? " " + hex_of(link.hash) : "",
+                                                            chain.steps[link.step].name);
+}
+
+std::optional<std::string_view> kept_child(const detail::Failed& pending) {
+  if (pending.rare().path.empty() || !pending.element || !pending.element->starts_with(kept_child_mark))
+    return std::nullopt;
+  return std::string_view(*pending.element).substr(1);
 }
 
 std::uint64_t record_hash(const Stream& stream, const Record& record, std::uint64_t seed) {

@@ -1,7 +1,6 @@
 #include "runner/runner.hpp"
 
 #include "runner/exceptions.hpp"
-#include "runner/identity.hpp"
 
 #include <fmt/format.h>
 
@@ -117,6 +116,7 @@ void Runner::run_batch(std::size_t first, std::size_t count) {
   destroy_ = nullptr;
   const auto failures_before = std::ssize(outcome_->failures);
 
+  revived_.clear();
   items_.resize(count);
   std::size_t sound = 0;
   outcome_->ledger.read += static_cast<std::int64_t>(count);
@@ -129,6 +129,7 @@ void Runner::run_batch(std::size_t first, std::size_t count) {
 
   for (std::size_t stage = 0; stage < chain_.steps.size(); ++stage) {
     run_stage(stage);
+    if (!revived_.empty()) add_revived();
     counters_ += step().counters.size();
   }
   write_survivors();
@@ -295,47 +296,6 @@ std::size_t Runner::output_named(std::string_view name) const {
   if (found == chain_.outputs.end())
     fatal(usage_error, fmt::format("the tag `{}` is not declared; add .tag(...) to the composer", name));
   return found - chain_.outputs.begin();
-}
-
-void Runner::emit(void* value, const ValueType& type, std::optional<std::size_t> output) {
-  emitted_.push_back({value, &type, output});
-}
-
-void Runner::split(Item& item) {
-  // A retry or a replay stands for one child. Its siblings have their own verdicts.
-  std::optional<std::size_t> only;
-  if (const detail::Failed* const earlier = earlier_failure_of(item)) {
-    const std::vector<PathPart> path = parts_of(earlier->rare().path);
-    std::size_t depth = 0;
-    for (std::uint32_t child = item.child; child != 0; child = outcome_->children[child].parent) ++depth;
-    if (depth < path.size() && (path[depth].step != step().name || path[depth].siblings != emitted_.size())) {
-      reject(item, missing_child("the record is not split as it was"));
-      return;
-    }
-    if (depth < path.size()) only = path[depth].index;
-  }
-  if (emitted_.empty()) {
-    filter(item);
-    return;
-  }
-  ++splits_;
-  if (!only) outcome_->ledger.split += std::ssize(emitted_) - 1;
-  for (std::size_t index = 0; index < emitted_.size(); ++index) {
-    Emitted& emitted = emitted_[index];
-    if (only && index != *only) continue;
-    Item child{emitted.value, item.record, static_cast<std::uint32_t>(outcome_->children.size()), Verdict::none, true};
-    outcome_->children.push_back({item.child, static_cast<std::uint32_t>(stage_), static_cast<std::uint32_t>(index),
-                                  static_cast<std::uint32_t>(emitted_.size())});
-    if (emitted.output) {
-      deliver(child, *emitted.type, *emitted.output);
-    } else {
-      children_.emplace_back(&item, child);
-    }
-    emitted.value = nullptr;
-  }
-  destroy_emitted();
-  release(item);
-  item.verdict = Verdict::gone;
 }
 
 void Runner::route(Item& item, std::size_t output) { deliver(item, *input_, output); }

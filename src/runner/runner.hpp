@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runner/blame.hpp"
+#include "runner/identity.hpp"
 #include "runner/sentry.hpp"
 
 namespace bycatch {
@@ -14,7 +15,7 @@ struct Crew {
 
 /// What sets one chunk's run apart.
 struct Errand {
-  bool is_probe = false;  ///< One of its records may go through an open breaker.
+  std::size_t probes = 0;  ///< So many of its records may go through an open breaker.
   std::vector<Suspect> suspects{};
 };
 
@@ -67,13 +68,20 @@ class Runner final : private Batch {
   void destroy_items();
   void destroy_emitted();
   const Step& step() const { return chain_.stage(stage_); }
-  void emit(void* value, const ValueType& type, std::optional<std::size_t> output) override;
-  void split(Item& item) override;
+
   void route(Item& item, std::size_t output) override;
   std::size_t output_named(std::string_view name) const override;
   void consume(Item& item) override;
   const Stream& stream() const override { return *chunk_->stream(); }
   const ValueType& input_type() const override { return *input_; }
+
+  // runner_children.cpp
+  void emit(void* value, const ValueType& type, std::optional<std::size_t> output) override;
+  void split(Item& item) override;
+  std::optional<std::size_t> find_emitted(const PathPart& part) const;
+  /// If the pending record is a child that kept its bytes, lets it go on after its split.
+  bool revive(const Item& item, const detail::Failed& pending);
+  void add_revived();
 
   // runner_gates.cpp: which items may go on.
   std::size_t batch_end(std::size_t first, std::size_t wanted) const;
@@ -117,6 +125,7 @@ class Runner final : private Batch {
   std::vector<Item> survivors_;
   std::vector<Emitted> emitted_;
   std::vector<std::pair<const Item*, Item>> children_;  ///< Each with its parent.
+  std::vector<std::pair<std::size_t, Item>> revived_;   ///< Each with the step that it follows.
   std::vector<Outgoing> outgoing_;                      ///< By output.
 
   bool is_probing_ = false;

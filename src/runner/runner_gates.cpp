@@ -60,7 +60,7 @@ bool Runner::admit(Item& item, const RecordExtras& extras) {
   const std::optional<std::size_t> stage = chain_.stage_named(earlier.cause->step);
   if (earlier.cause->type != deferred_type || !stage || !workers_[*stage] ||
       !workers_[*stage]->is_waiting_for(key_at(earlier.cause->step, item, earlier.rare().path))) {
-    return true;
+    return !revive(item, earlier);
   }
   blame_.defer({*stage, {item.record, 0}, *chunk_, *outcome_}, slow_call_recheck);
   return false;
@@ -88,12 +88,11 @@ void Runner::screen_items() {
   std::erase_if(items_, is_gone);
   if (!is_open || items_.empty()) return;
 
-  // The last item is the furthest from the records that opened the breaker. With `order`, it must not overtake.
-  is_probing_ = errand_->is_probe && crew_->circuits.take_probe(stage_);
-  const Item* const probe = !is_probing_ ? nullptr : (chain_.order ? &items_.front() : &items_.back());
-  for (Item& item : items_) {
-    if (&item != probe) defer(item, {});
-  }
+  // The last items are the furthest from the records that opened the breaker. With `order`, they must not overtake.
+  is_probing_ = errand_->probes > 0 && crew_->circuits.take_probe(stage_);
+  const std::size_t probes = is_probing_ ? std::min(errand_->probes, items_.size()) : 0;
+  for (Item& item : chain_.order ? std::span(items_).subspan(probes) : std::span(items_).first(items_.size() - probes))
+    defer(item, {});
   std::erase_if(items_, is_gone);
 }
 
@@ -107,7 +106,8 @@ bool Runner::waits_for_sibling(const Item& item) const {
 bool Runner::may_filter(Item& item) {
   const detail::Failed* const earlier = earlier_failure_of(item);
   if (earlier == nullptr || (earlier->retry_count < 0 && earlier->rare().letter_id != 0)) return true;
-  if (chain_.stage_named(earlier->cause->step).value_or(0) <= stage_) return true;
+  const bool runs_users_code = step().reaches_outside && step().concurrency <= 1;
+  if (!runs_users_code || chain_.stage_named(earlier->cause->step).value_or(0) <= stage_) return true;
   const std::string pattern =
       fmt::format("this step let it through once, but dropped it on its way to a retry of `{}`", earlier->cause->step);
   reject(item, {Category::poison, "not_repeatable", pattern + ", which had failed with: " + earlier->message, pattern});

@@ -91,6 +91,12 @@ Step make_split(const Setting& step, Workshop& workshop) {
     batch.split(item);
   });
   splitter.splits = true;
+  splitter.revive_child = [](std::string_view bytes, Arena& arena) -> void* {
+    thread_local json::Parser parser(json::highest_max_depth);
+    const auto child = parser.parse(arena.copy(bytes), arena);
+    if (!child) fatal("damaged_state", "the state is damaged: a pending record cannot be read");
+    return std::construct_at(arena.allocate<json::Value>(), *child);
+  };
   return splitter;
 }
 

@@ -1,5 +1,7 @@
 #include "connectors/http/parking.hpp"
 
+#include <utility>
+
 namespace bycatch::http {
 namespace {
 
@@ -20,7 +22,8 @@ bool Parking::has_room() const { return places_.size() < max_places && answer_by
 bool Parking::park(const Call& call, Instant now) {
   if (!has_room()) {
     for (auto place = places_.begin(); place != places_.end();) {
-      const bool is_stale = place->second.answer && now - place->second.finished_at > longest_stay;
+      const bool is_stale =
+          place->second.was_claimed || (place->second.answer && now - place->second.finished_at > longest_stay);
       place = is_stale ? vacate(place) : std::next(place);
     }
   }
@@ -47,8 +50,10 @@ std::optional<Answer> Parking::claim(const std::string& key) {
   const auto place = places_.find(key);
   if (place == places_.end() || !place->second.answer) return std::nullopt;
   std::optional<Answer> answer = place->second.answer;
-  vacate(place);
-  return answer;
+  const bool is_outdated = std::exchange(place->second.was_claimed, true) &&
+                           Instant::clock::now() - place->second.finished_at > 2 * longest_stay;
+  if (is_outdated || !*answer) vacate(place);
+  return is_outdated ? std::nullopt : answer;
 }
 
 Parking::Places::iterator Parking::vacate(Places::iterator place) {

@@ -16,13 +16,15 @@ class Parking {
 
   bool is_empty() const { return places_.empty(); }
   bool is_under_way(const std::string& key) const;
-  /// Gives a finished call's answer, once.
+  /// Gives a finished call's answer. A success stays for a while, since a slow call of a later step sends the record
+  /// round again.
   std::optional<Answer> claim(const std::string& key);
 
  private:
   struct Place {
     std::optional<Answer> answer{};  ///< Empty while the call is under way.
     Instant finished_at{};
+    bool was_claimed = false;
   };
   using Places = std::unordered_map<std::string, Place>;
 

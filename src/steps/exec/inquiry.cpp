@@ -11,6 +11,8 @@ using namespace std::chrono_literals;
 using End = Round::End;
 
 constexpr int strikes_to_convict = 3;
+/// After that, the fault is more likely the program's, or that of a service that it needs. The breaker then decides.
+constexpr int max_convictions_in_a_row = 3;
 /// Bounds what a drain waits for, and what a miscount sends again.
 constexpr std::size_t round_records = 1024;
 
@@ -20,8 +22,14 @@ std::string with_evidence(const std::string& text, const Round& round) {
 
 }  // namespace
 
-Inquiry::Inquiry(const Recipe& recipe, Conversation& conversation, Batch& batch, std::span<Item* const> items)
-    : recipe_(recipe), conversation_(conversation), batch_(batch), items_(items), line_starts_{0} {
+Inquiry::Inquiry(const Recipe& recipe, Conversation& conversation, Batch& batch, std::span<Item* const> items,
+                 int& convictions)
+    : recipe_(recipe),
+      conversation_(conversation),
+      batch_(batch),
+      items_(items),
+      convictions_(convictions),
+      line_starts_{0} {
   for (const Item* const item : items) {
     json::write(json::value_of(*item), text_);
     text_.append('\n');
@@ -117,6 +125,7 @@ void Inquiry::refuse(const char* type, const std::string& what, const Round& rou
 
 void Inquiry::accept(std::vector<Answer>& answers) {
   for (Answer& answer : answers) {
+    convictions_ = 0;
     Item& item = *items_[next_++];
     if (const auto* const record = std::get_if<json::Value>(&answer.meaning)) {
       json::replace(batch_, item, *record);
@@ -142,7 +151,8 @@ void Inquiry::convict(const Round& failure) {
   }();
   const std::string pattern = fmt::format("{} {}", recipe_.command.name, failure.problem);
   const std::string trace = failure.last_words.empty() ? pattern : pattern + "\n" + failure.last_words;
-  batch_.fail(*items_[next_++], {Category::poison, type, with_evidence(pattern, failure), pattern, reason, trace});
+  const Category category = ++convictions_ > max_convictions_in_a_row ? Category::retryable : Category::poison;
+  batch_.fail(*items_[next_++], {category, type, with_evidence(pattern, failure), pattern, reason, trace});
 }
 
 std::string_view Inquiry::lines(std::size_t first, std::size_t end) const {

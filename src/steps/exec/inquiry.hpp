@@ -9,7 +9,9 @@ namespace bycatch::steps::exec {
 /// Answers are matched to records only by their order, so none is used until the count has been checked.
 class Inquiry {
  public:
-  Inquiry(const Recipe& recipe, Conversation& conversation, Batch& batch, std::span<Item* const> items);
+  /// `convictions` counts those in a row, across inquiries.
+  Inquiry(const Recipe& recipe, Conversation& conversation, Batch& batch, std::span<Item* const> items,
+          int& convictions);
 
   void run();
 
@@ -33,6 +35,7 @@ class Inquiry {
   Conversation& conversation_;
   Batch& batch_;
   std::span<Item* const> items_;
+  int& convictions_;
   Buffer text_;
   std::vector<std::size_t> line_starts_;
   std::size_t next_ = 0;  ///< All items before this one have their verdict.

@@ -21,7 +21,7 @@ class Worker final : public StepWorker {
   // The waiting is done here, where the engine does not take it for a hang.
   bool poll(Batch& batch) override {
     const std::vector<Item*> items = std::exchange(items_, {});
-    Inquiry(*recipe_, conversation_, batch, items).run();
+    Inquiry(*recipe_, conversation_, batch, items, convictions_).run();
     return false;
   }
 
@@ -29,6 +29,7 @@ class Worker final : public StepWorker {
   const std::shared_ptr<const Recipe> recipe_;
   Conversation conversation_;
   std::vector<Item*> items_;
+  int convictions_ = 0;
 };
 
 Step make(const Setting& step, Workshop& workshop) {
