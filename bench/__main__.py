@@ -10,9 +10,13 @@ from pathlib import Path
 
 from bench.contest import ROOT, Job, Timing, build_benthos, contest
 from bench.data import Shape, write_accounts, write_csv, write_deals
+from bench.faults import crashes, pending_retries
 from bench.http import http
+from bench.kafka import kafka
 from bench.library import library
+from bench.overhead import overhead
 from bench.report import report
+from bench.triage import triage
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,11 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "formats": formats,
     "library": lambda bench: library(bench.tmpfs),
     "http": lambda bench: http(bench.tmpfs),
+    "pending": lambda bench: pending_retries(bench.tmpfs),
+    "crashes": lambda bench: crashes(bench.tmpfs, bench.with_beam),
+    "overhead": lambda bench: overhead(bench.deals(Shape()), bench.tmpfs / "run"),
+    "triage": lambda bench: triage(bench.tmpfs),
+    "kafka": lambda bench: kafka(bench.deals(Shape()), bench.disk),
 }
 
 

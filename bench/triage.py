@@ -1,11 +1,14 @@
 """Triage: a million open dead letters against a thousand, and their replay against their making."""
 
+import functools
 import json
 import shutil
 import statistics
 import subprocess
 import sys
 import time
+import urllib.request
+from collections.abc import Callable
 from pathlib import Path
 
 from bench.contest import BYCATCH, timed
@@ -37,9 +40,9 @@ def write_deals(path: Path, count: int) -> None:
             )
 
 
-def dlq(folder: Path, command: str, *options: str) -> str:
-    words = [str(BYCATCH), "dlq", command, "deals.yaml", *options]
-    return subprocess.run(words, cwd=folder, check=True, capture_output=True, text=True).stdout
+def dlq(folder: Path, words: list[str]) -> str:
+    command = [str(BYCATCH), "dlq", words[0], "deals.yaml", *words[1:]]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 def make_letters(folder: Path) -> float:
@@ -51,28 +54,43 @@ def make_letters(folder: Path) -> float:
     return timed(["sh", "-c", '"$0" run deals.yaml; test $? = 4', str(BYCATCH)], folder).seconds
 
 
-def query_times(folders: list[Path], command: str, *options: str) -> list[float]:
-    """The median milliseconds in each folder. They take turns, so that a slow spell hits all alike."""
-    times: dict[Path, list[float]] = {folder: [] for folder in folders}
+def compare(title: str, few: Path, many: Path, ask: Callable[[Path], object]) -> None:
+    """The folders take turns, so that a slow spell hits both alike."""
+    times: dict[Path, list[float]] = {few: [], many: []}
     for _ in range(31):
         for folder, taken in times.items():
             start = time.perf_counter()
-            dlq(folder, command, *options)
+            ask(folder)
             taken.append(1000 * (time.perf_counter() - start))
-    return [statistics.median(taken) for taken in times.values()]
+    with_few, with_many = map(statistics.median, times.values())
+    print(f"{title}: {with_few:.1f} ms with {FEW:,} letters, {with_many:.1f} ms with {MANY:,}")
+    report("ratio:", with_many / with_few, at_most=2)
+
+
+def first_view(folder: Path) -> None:
+    """Starts the console, and fetches the page and what that asks for before any click."""
+    with subprocess.Popen([BYCATCH, "ui", "deals.yaml"], cwd=folder, stdout=subprocess.PIPE, text=True) as console:
+        try:
+            url = next(word for line in console.stdout or [] for word in line.split() if word.startswith("http://"))
+            for path in ["", "api/overview", "api/status", "api/groups", "api/list"]:
+                with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                    url.replace("?", path + "?")
+                ) as reply:
+                    reply.read()
+        finally:
+            console.terminate()
 
 
 def queries(few: Path, many: Path) -> None:
-    large, small = (json.loads(line)["group"] for line in dlq(many, "groups", "--json").splitlines())
+    large, small = (json.loads(line)["group"] for line in dlq(many, ["groups", "--json"]).splitlines())
     for title, words in {
         "groups": ["groups"],
         "the first page of list": ["list"],
         "the first page of the large group": ["list", "--group", large],
         "the first page of the last, small group": ["list", "--group", small],
     }.items():
-        with_few, with_many = query_times([few, many], *words)
-        print(f"{title}: {with_few:.1f} ms with {FEW:,} letters, {with_many:.1f} ms with {MANY:,}")
-        report("ratio:", with_many / with_few, at_most=2)
+        compare(title, few, many, functools.partial(dlq, words=words))
+    compare("the console's start and first view", few, many, first_view)
 
 
 def replays(folder: Path, rounds: int) -> None:
@@ -81,7 +99,7 @@ def replays(folder: Path, rounds: int) -> None:
         making.append(make_letters(folder))
         (folder / "deals.yaml").write_text(PIPELINE.format(alias="total"))
         replaying.append(timed([str(BYCATCH), "dlq", "replay", "deals.yaml", "--all"], folder))
-        if len(dlq(folder, "export").splitlines()) != 30:
+        if len(dlq(folder, ["export"]).splitlines()) != 30:
             sys.exit("the replay did not fix the renamed field")
     made, replayed = statistics.median(making), statistics.median(run.seconds for run in replaying)
     peak_mib = max(run.peak_mib for run in replaying)

@@ -46,3 +46,10 @@ add_test(NAME console.in_chromium
 foreach(way installed fetched)
   add_test(NAME packaging.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/consume.sh ${way} ${PROJECT_BINARY_DIR})
 endforeach()
+set_tests_properties(console.in_chromium packaging.installed packaging.fetched PROPERTIES LABELS slow)
+
+# Each starts a Kafka broker of its own.
+foreach(part kafka letter_topics copies)
+  add_test(NAME cluster.${part} COMMAND /usr/bin/python3 -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/cluster/test_${part}.py)
+  set_tests_properties(cluster.${part} PROPERTIES LABELS slow ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

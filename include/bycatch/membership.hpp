@@ -32,6 +32,8 @@ class Membership {
   virtual bool has_changed() const = 0;
   virtual Health health() const = 0;
   virtual void leave() noexcept = 0;
+  /// For `bycatch reset`: drops the positions that the group keeps.
+  virtual void forget_positions() {}
 };
 
 }  // namespace bycatch

@@ -80,7 +80,7 @@ Agenda::Choice Agenda::choose_probe(Time now, const std::vector<Circuits::Outage
   // The source is held to short ones, since all that is read must be stored.
   const int failed_probes = outages.front().failed_probes;
   choice.probes = 1 + failed_probes / 8;
-  choice.max_records = std::max(choice.probes, 1UZ << std::min(failed_probes, reads ? 8 : 12));
+  choice.max_records = std::max(choice.probes, 1UZ << std::min(2 * failed_probes, reads ? 8 : 12));
   // Chunks of one length could come round to the same few places of a lane for ever.
   if (!reads) choice.max_records -= hash_of({}, probes_) % (choice.max_records - choice.probes + 1) / 2;
   return choice;

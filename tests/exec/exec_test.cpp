@@ -211,5 +211,12 @@ TEST_F(Exec, NeitherItNorItsChildrenOutliveAKill) {
   wait_for("read first second < ids && ! grep -qs '^State:.[RSD]' /proc/{$first,$second}/status");
 }
 
+TEST_F(Exec, AProgramThatDiesOnEveryRecordForAWhileKillsFew) {
+  with_program("open('deaths', 'a').write('x'); assert os.path.getsize('deaths') > 45");
+  const Exit exit = run_on(records(100));
+  EXPECT_EQ(member(exit.out, "pending"), "0") << exit.err;
+  EXPECT_GE(std::stoi(member(exit.out, "written")), 92);
+}
+
 }  // namespace
 }  // namespace bycatch::test

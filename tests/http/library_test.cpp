@@ -99,5 +99,13 @@ TEST(Halving, SparesAServiceThatIsDown) {
   }
 }
 
+TEST_F(Library, WhatABatchSinkThrowsIsClassifiedToo) {
+  const auto table = std::make_shared<Table>([](std::span<const int> values) -> Result<> {
+    if (std::ranges::count(values, 7) > 0) throw std::invalid_argument("constraint");
+    return {};
+  });
+  EXPECT_EQ(from(range(100)).to(table).run(options()).ledger, (Ledger{.read = 100, .written = 99, .dead = 1}));
+}
+
 }  // namespace
 }  // namespace bycatch::test

@@ -276,5 +276,54 @@ TEST_F(Waits, ASlowSinkSlowsTheSource) {
   EXPECT_LT(std::stoi(member(exit.out, "pending")), 5000);
 }
 
+TEST_P(Retries, AnOutageKillsNothingWhenFewKeysOrNoUntriedRecordsAreLeft) {
+  std::atomic<int> failures_left = 24;
+  api.serve([&](const Seen&) { return Said{failures_left-- > 0 ? 503 : 200}; });
+  call("", "order: {key: record.account}\nretry: {attempts: 3, base: 10ms, max: 20ms}");
+  expect_end(run_on(30), "0: 30 0 0");
+
+  failures_left = 55;
+  call("concurrency: 64", "retry: {attempts: 2, base: 10ms, max: 20ms}");
+  expect_end(run_on(55), "0: 55 0 0");
+}
+
+TEST_P(Retries, ABlockOfBadRecordsIsPassedInFewProbes) {
+  api.serve([](const Seen& seen) { return Said{seen.ids()[0] >= 100 && seen.ids()[0] < 400 ? 500 : 200}; });
+  call("", "retry: {attempts: 2, base: 10ms, max: 20ms, outage_limit: 30s}");
+  expect_end(run_on(700), "0: 400 300 0");
+  const std::vector<Seen> seen = api.seen();
+  EXPECT_LT(std::ranges::find_if(seen, [](const Seen& each) { return each.ids()[0] >= 400; }) - seen.begin(), 330);
+}
+
+TEST_F(Waits, AChildOfAReplyIsRetriedAsItWasAndTheReplyIsNotAskedForAgain) {
+  api.serve([](const Seen& seen) {
+    if (seen.target != "/list") return Said{seen.holds(1) && seen.repeat == 0 ? 503 : 200};
+    return Said{200, seen.repeat == 0 ? R"([{"id":1},{"id":2}])" : R"([{"id":2},{"id":1}])"};
+  });
+  with_step("url: URL/list, into: items", "- split: record.items\n- {name: each, http: {url: URL/each, method: POST}}");
+  expect_end(run_on(1), "0: 2 0 0");
+  EXPECT_THAT(written(), ElementsAre(2, 1));
+  EXPECT_THAT(api.seen(), SizeIs(4));
+}
+
+TEST_F(Waits, ARetriedRecordMayBeSkippedByAnEarlierCall) {
+  api.serve([](const Seen& seen) { return Said{seen.target == "/each" ? 503 : (seen.repeat == 0 ? 200 : 404)}; });
+  with_step("url: URL/first", "  errors: {404: skip}\n- {name: each, http: {url: URL/each}}");
+  expect_end(run_on(1), "0: 0 0 0");
+}
+
+TEST_F(Waits, WithOrderSlowCallsAreCommittedAsTheyGo) {
+  api.serve([](const Seen& seen) {
+    if (seen.ids()[0] >= 300) std::this_thread::sleep_for(200ms);
+    return Said();
+  });
+  with_sink("url: URL", "order: {key: record.account}");
+  write_records(3000);
+  const pid_t process = start_run();
+  wait_until([&] { return status("written").starts_with('3') && std::stoi(status("written")) > 310; });
+  ::kill(process, SIGTERM);
+  EXPECT_LT(std::stoi(member(wait(process).out, "written")), 500);
+}
+
 }  // namespace
 }  // namespace bycatch::test

@@ -156,4 +156,26 @@ Properties Client::settings_of(const std::string& topic) {
   return settings;
 }
 
+void Client::forget_offsets(const std::string& group, const std::vector<std::string>& topics) {
+  Partitions all;
+  for (const std::string& topic : topics) {
+    for (int partition = partition_count(topic); partition-- > 0;) all.add(topic, partition);
+  }
+  const Owned<rd_kafka_DeleteConsumerGroupOffsets_t> request(
+      KAFKA(DeleteConsumerGroupOffsets_new)(group.c_str(), all.get()), KAFKA(DeleteConsumerGroupOffsets_destroy));
+  const Owned<rd_kafka_queue_t> queue(KAFKA(queue_new)(get()), KAFKA(queue_destroy));
+  rd_kafka_DeleteConsumerGroupOffsets_t* asked = request.get();
+  KAFKA(DeleteConsumerGroupOffsets)(get(), &asked, 1, nullptr, queue.get());
+  const Owned<rd_kafka_event_t> event(KAFKA(queue_poll)(queue.get(), answer_limit_ms), KAFKA(event_destroy));
+  const rd_kafka_resp_err_t code = event ? KAFKA(event_error)(event.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+  if (code == RD_KAFKA_RESP_ERR_GROUP_ID_NOT_FOUND) return;
+  const std::string doing = fmt::format("delete the offsets of the group `{}`", group);
+  check(code, doing);
+  std::size_t count = 0;
+  const auto** const groups = KAFKA(DeleteConsumerGroupOffsets_result_groups)(
+      KAFKA(event_DeleteConsumerGroupOffsets_result)(event.get()), &count);
+  const rd_kafka_topic_partition_list_t* const results = KAFKA(group_result_partitions)(groups[0]);
+  for (const rd_kafka_topic_partition_t& result : std::span(results->elems, results->cnt)) check(result.err, doing);
+}
+
 }  // namespace bycatch::kafka

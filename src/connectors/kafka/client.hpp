@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 /// `KAFKA(poll)` is `rd_kafka_poll`.
 #define KAFKA(function) BYCATCH_FROM(::bycatch::kafka::library(), rd_kafka_##function)
@@ -86,6 +87,8 @@ class Client {
   int partition_count(const std::string& topic, int limit_ms = answer_limit_ms);
   /// Empty if this client may not see them.
   Properties settings_of(const std::string& topic);
+  /// Deletes a group's offsets in these topics. It fails while the group reads them.
+  void forget_offsets(const std::string& group, const std::vector<std::string>& topics);
 
  private:
   static void on_log(const rd_kafka_t* handle, int level, const char* facility, const char* text);

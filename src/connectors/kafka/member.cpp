@@ -20,10 +20,14 @@ Partitions list_of(const Offsets& offsets) {
 
 }  // namespace
 
-Member::Member(const Cluster& cluster, const std::string& group, std::vector<std::string> topics)
+Member::Member(const Cluster& cluster, const std::string& group, const std::string& seat,
+               std::vector<std::string> topics)
     : topics_(std::move(topics)),
+      keeps_seat_(cluster.properties.contains("group.instance.id")),
       client_(cluster, {.type = RD_KAFKA_CONSUMER,
-                        .defaults = {{"session.timeout.ms", "20000"}, {"heartbeat.interval.ms", "1000"}},
+                        .defaults = {{"session.timeout.ms", "20000"},
+                                     {"heartbeat.interval.ms", "1000"},
+                                     {"group.instance.id", seat}},
                         .fixed = {{"group.id", group},
                                   {"enable.auto.commit", "false"},
                                   {"enable.auto.offset.store", "false"},
@@ -48,11 +52,18 @@ Member::~Member() {
   poller_ = {};
   if (!is_reachable) return;
   commit_done(true);
-  // Leaving spares the others the wait for this session to time out.
+  // Leaving spares the others the wait for this session to time out. Closing alone would keep a named seat.
+  if (!keeps_seat_) {
+    KAFKA(unsubscribe)(client_.get());
+    for (int polls = 0, calm = 0; calm < 2 && polls < 200; ++polls, calm += places_.empty() ? 1 : 0) poll(10);
+  }
   const Owned<rd_kafka_queue_t> queue(KAFKA(queue_get_consumer)(client_.get()), KAFKA(queue_destroy));
   const Owned<rd_kafka_error_t> error(KAFKA(consumer_close_queue)(client_.get(), queue.get()), KAFKA(error_destroy));
-  for (int polls = 0; !error && KAFKA(consumer_closed)(client_.get()) == 0 && polls < 200; ++polls)
-    Owned<rd_kafka_message_t>(KAFKA(consumer_poll)(client_.get(), 10), KAFKA(message_destroy));
+  for (int polls = 0; !error && KAFKA(consumer_closed)(client_.get()) == 0 && polls < 200; ++polls) poll(10);
+}
+
+Owned<rd_kafka_message_t> Member::poll(int limit_ms) {
+  return {KAFKA(consumer_poll)(client_.get(), limit_ms), KAFKA(message_destroy)};
 }
 
 void Member::on_rebalance(rd_kafka_t* /*handle*/, rd_kafka_resp_err_t kind, rd_kafka_topic_partition_list_t* list,
@@ -98,7 +109,7 @@ void Member::give_up(rd_kafka_topic_partition_list_t* list) {
 void Member::keep_polling(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
-      const Owned<rd_kafka_message_t> message(KAFKA(consumer_poll)(client_.get(), 50), KAFKA(message_destroy));
+      const Owned<rd_kafka_message_t> message = poll(50);
       client_.check_welcome();
       if (message && message->err == RD_KAFKA_RESP_ERR__FATAL)
         fatal("kafka", std::string("Kafka: ") + KAFKA(message_errstr)(message.get()));

@@ -17,7 +17,8 @@ using Offsets = std::map<Place, std::int64_t>;
 /// slow step can cost it that seat. Thread-safe.
 class Member {
  public:
-  Member(const Cluster& cluster, const std::string& group, std::vector<std::string> topics);
+  /// A worker that is restarted after a crash takes its `seat` back at once, with no wait for the old session's end.
+  Member(const Cluster& cluster, const std::string& group, const std::string& seat, std::vector<std::string> topics);
   Member(const Member&) = delete;
   Member& operator=(const Member&) = delete;
   ~Member();
@@ -37,11 +38,13 @@ class Member {
                            void* opaque);
   void take(rd_kafka_topic_partition_list_t* list);
   void give_up(rd_kafka_topic_partition_list_t* list);
+  Owned<rd_kafka_message_t> poll(int limit_ms);
   void keep_polling(const std::stop_token& stop);
   void keep_measuring(const std::stop_token& stop);
   void commit_done(bool waits);
 
   const std::vector<std::string> topics_;
+  const bool keeps_seat_;  ///< The user has named it, so it outlasts the run.
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::set<Place> places_;

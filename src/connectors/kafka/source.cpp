@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <random>
 
 namespace bycatch::kafka {
 namespace {
@@ -20,8 +21,16 @@ std::int64_t offset_in(const std::string& checkpoint) {
 
 }  // namespace
 
+KafkaSource::KafkaSource(SourceOptions options)
+    : options_(std::move(options)),
+      seat_(fmt::format("bycatch-{:08x}{:08x}", std::random_device()(), std::random_device()())) {}
+
+void KafkaSource::forget_positions() {
+  Client(options_.cluster, {RD_KAFKA_PRODUCER}).forget_offsets(options_.group, options_.topics);
+}
+
 std::optional<Assignment> KafkaSource::next_assignment(const Context& /*context*/) {
-  if (!member_) member_ = std::make_unique<Member>(options_.cluster, options_.group, options_.topics);
+  if (!member_) member_ = std::make_unique<Member>(options_.cluster, options_.group, seat_, options_.topics);
   return member_->next_assignment(places_);
 }
 

@@ -18,7 +18,7 @@ struct SourceOptions {
 /// them. With no assignment, as in `bycatch try`, it reads all that is there, and joins no group.
 class KafkaSource final : public Source, private Membership {
  public:
-  explicit KafkaSource(SourceOptions options) : options_(std::move(options)) {}
+  explicit KafkaSource(SourceOptions options);
 
   void open(const Context& context, const Checkpoints& checkpoints) override;
   Status read(Chunk& chunk) override;
@@ -39,6 +39,7 @@ class KafkaSource final : public Source, private Membership {
   bool has_changed() const override { return member_ && member_->has_changed(); }
   Health health() const override { return member_ ? member_->health() : Health(); }
   void leave() noexcept override;
+  void forget_positions() override;
 
   std::int64_t checked_start(const Place& place, std::int64_t wanted, std::int64_t first, std::int64_t end) const;
   Partition* partition_of(const rd_kafka_message_t& message);
@@ -47,6 +48,7 @@ class KafkaSource final : public Source, private Membership {
   Status status_when_idle() const;
 
   SourceOptions options_;
+  std::string seat_;
   const Context* context_ = nullptr;
   std::unique_ptr<Member> member_;
   std::set<Place> places_;

@@ -1,0 +1,28 @@
+import pytest
+from harness import Project, Topics
+
+from tools.servers import Kafka, Postgres
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    with Kafka() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def topics(kafka):
+    return Topics(kafka.brokers)
+
+
+@pytest.fixture
+def project(tmp_path, topics):
+    project = Project(tmp_path, topics)
+    yield project
+    project.end_all()
