@@ -70,8 +70,9 @@ bool StateFolder::has_spooled_input() const {
 
 void StateFolder::clear() const {
   // By name, since the user may keep other things here. Spools go first: without their checkpoints they are unreadable.
-  for (const char* name : {"spool", "cut", "marks", "alerts", "history", "flow", "state.db", "state.db-wal",
-                           "state.db-shm", "state.db-journal"}) {
+  // The alerts stay: their channels have yet to hear that they are over.
+  for (const char* name :
+       {"spool", "cut", "marks", "history", "flow", "state.db", "state.db-wal", "state.db-shm", "state.db-journal"}) {
     files_.remove(fmt::format("{}/{}", path_, name));
   }
   files_.sync_directory(path_);

@@ -123,8 +123,8 @@ void FailureWriter::update_letter(std::int64_t id, const detail::Failed& failed)
   const std::optional<std::string> element = failed.element ? std::optional(to_text(*failed.element)) : std::nullopt;
   database_
       .query(
-          "UPDATE dead_letters SET cause_id = ?, message = ?, element = ?, path = nullif(?, ''), retry_count = "
-          "retry_count + ?, failed_at = ? WHERE id = ?")
+          "UPDATE dead_letters SET first_cause_id = coalesce(first_cause_id, cause_id), cause_id = ?, message = ?, "
+          "element = ?, path = nullif(?, ''), retry_count = retry_count + ?, failed_at = ? WHERE id = ?")
       .bind(cause, failed.message, element, failed.rare().path, std::int64_t{failed.retry_count} + 1, failed.failed_at,
             id)
       .run();

@@ -32,13 +32,20 @@ std::int64_t last_resolution_id(Database& database) {
   return database.integer("SELECT seq FROM sqlite_sequence WHERE name = 'resolved_letters'").value_or(0);
 }
 
-std::optional<Resolution> resolution_after(Database& database, std::int64_t id,
-                                           const std::optional<std::string>& category) {
-  Query row = database.query(
-      "SELECT r.id, block, bits FROM resolved_letters r CROSS JOIN causes c ON c.id = cause_id WHERE r.id > ?1 AND "
-      "(?2 IS NULL OR category = ?2) ORDER BY r.id LIMIT 1");
-  if (!row.bind(id, category).next()) return std::nullopt;
+std::optional<Resolution> resolution_after(Database& database, std::int64_t id) {
+  Query row = database.query("SELECT id, block, bits FROM resolved_letters WHERE id > ? ORDER BY id LIMIT 1");
+  if (!row.bind(id).next()) return std::nullopt;
   return Resolution{row.integer(0), row.integer(1), row.bits(2)};
+}
+
+Bits first_stored_as(Database& database, std::int64_t block, Bits bits, const std::string& category) {
+  if (bits == 0) return 0;
+  Query row = database.query(
+      "SELECT l.id FROM dead_letters l CROSS JOIN causes c WHERE l.id BETWEEN ? AND ? AND "
+      "c.id = coalesce(l.first_cause_id, l.cause_id) AND c.category = ?");
+  Bits found = 0;
+  for (row.bind(first_id(block, bits), last_id(block, bits), category); row.next();) found |= bit_of(row.integer(0));
+  return found & bits;
 }
 
 }  // namespace bycatch::sqlite

@@ -28,7 +28,9 @@ struct Resolution {
   Bits bits = 0;
 };
 std::int64_t last_resolution_id(Database& database);
-std::optional<Resolution> resolution_after(Database& database, std::int64_t id,
-                                           const std::optional<std::string>& category);
+std::optional<Resolution> resolution_after(Database& database, std::int64_t id);
+
+/// Those of the letters that had this category when they were stored, whatever a replay has made of it since.
+Bits first_stored_as(Database& database, std::int64_t block, Bits bits, const std::string& category);
 
 }  // namespace bycatch::sqlite

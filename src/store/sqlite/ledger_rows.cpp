@@ -23,11 +23,13 @@ void add_to_ledger(Database& database, const std::string& partition, const Ledge
   query.run();
 }
 
-void move_from_dead(Database& database, std::span<const Slice> letters, std::int64_t Ledger::* to) {
+void move_in_ledger(Database& database, std::span<const Slice> letters, std::int64_t Ledger::* from,
+                    std::int64_t Ledger::* to) {
   std::map<std::int64_t, std::int64_t> by_stream;
   for (const Slice& slice : letters) by_stream[slice.stream_id] += count_of(slice.bits);
   for (const auto& [stream, count] : by_stream) {
-    Ledger gain{.dead = -count};
+    Ledger gain;
+    gain.*from = -count;
     gain.*to = count;
     Query row = database.query("SELECT partition FROM streams WHERE id = ?");
     for (row.bind(stream); row.next();) add_to_ledger(database, row.text(0), gain);

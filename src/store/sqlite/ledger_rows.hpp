@@ -8,7 +8,8 @@ namespace bycatch::sqlite {
 
 Ledger total_ledger(Database& database);
 void add_to_ledger(Database& database, const std::string& partition, const Ledger& gain);
-/// Moves these letters from `dead` to another count, each in its own partition.
-void move_from_dead(Database& database, std::span<const Slice> letters, std::int64_t Ledger::* to);
+/// Moves these letters from one count to another, each in its own partition.
+void move_in_ledger(Database& database, std::span<const Slice> letters, std::int64_t Ledger::* from,
+                    std::int64_t Ledger::* to);
 
 }  // namespace bycatch::sqlite

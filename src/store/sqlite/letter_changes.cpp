@@ -64,7 +64,7 @@ std::int64_t discard_letters(Database& database, const LetterSet& letters, Time 
           }
         }
         index.finish();
-        move_from_dead(database, discarded, &Ledger::discarded);
+        move_in_ledger(database, discarded, &Ledger::dead, &Ledger::discarded);
       });
   return count;
 }

@@ -76,6 +76,7 @@ class Scan {
     bits &= bits_after(block, scope_.after_id);
     if (!ids_.empty()) bits &= bits_in(ids_, block);
     if (scope_.letters == Scope::Letters::at_rest) bits &= ~replaying_in(database_, block);
+    if (scope_.letters == Scope::Letters::replaying) bits &= replaying_in(database_, block);
     if (bits == 0 || !scope_.selection.since) return bits;
     static const std::string sql = fmt::format("SELECT id FROM dead_letters l WHERE {} AND failed_at >= ?4", in_bits);
     Query row = database_.query(sql);

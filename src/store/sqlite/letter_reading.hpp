@@ -10,6 +10,7 @@ struct Scope {
   enum class Letters : std::uint8_t {
     as_selected,  ///< Open ones, and resolved ones too if the selection says so.
     at_rest,      ///< Open, and not being replayed.
+    replaying,
     resolved,
   };
 

@@ -19,7 +19,9 @@ std::string select_pending(std::string_view rest) {
 void SqliteStore::begin_run(Time latest, bool keeps_order) {
   taken_ = {};
   replay_lane_.rewind();
-  changed_outside();
+  replay_lane_.drop_cancelled();
+  // So that the run reads the ledger again, which that may have changed.
+  data_version_.reset();
   database_.write([&] {
     if (!keeps_order) {
       database_.query("UPDATE pending SET lane = retry_count < 0, order_key = NULL WHERE lane = 3").run();
@@ -30,7 +32,9 @@ void SqliteStore::begin_run(Time latest, bool keeps_order) {
 
 bool SqliteStore::changed_outside() {
   const auto version = database_.integer("PRAGMA data_version");
-  return std::exchange(data_version_, version) != version;
+  if (std::exchange(data_version_, version) == version) return false;
+  replay_lane_.drop_cancelled();
+  return true;
 }
 
 // SQLite seeks on the first column alone of `(due_at, id) > (?, ?)`, so it would scan all that was taken with one due

@@ -2,6 +2,7 @@
 
 #include "engine/store.hpp"
 #include "store/sqlite/letter_reading.hpp"
+#include "store/sqlite/replays.hpp"
 
 #include <algorithm>
 
@@ -37,6 +38,15 @@ std::optional<ReplayLane::Turn> ReplayLane::next_turn() {
     }
   }
   return first;
+}
+
+void ReplayLane::drop_cancelled() {
+  for (const std::int64_t replay : cancelled_replays(database_)) {
+    std::int64_t& last_taken = cursors_[replay].last_taken;
+    if (last_taken == all_taken) continue;
+    give_back(database_, replay, last_taken);
+    last_taken = all_taken;
+  }
 }
 
 std::optional<Time> ReplayLane::next_due() {

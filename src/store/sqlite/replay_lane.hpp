@@ -13,6 +13,8 @@ class ReplayLane {
 
   /// Makes all that is still queued takeable again.
   void rewind() { cursors_.clear(); }
+  /// Gives back the letters of cancelled replays that it has not handed out.
+  void drop_cancelled();
   std::optional<Time> next_due();
   void take_due(Time now, Chunk& chunk);
 

@@ -30,6 +30,12 @@ Bits edited_in(Database& database, std::int64_t block) {
   return bits;
 }
 
+std::vector<std::int64_t> ids_from(Database& database, std::string_view sql) {
+  std::vector<std::int64_t> ids;
+  for (Query row = database.query(sql); row.next();) ids.push_back(row.integer(0));
+  return ids;
+}
+
 }  // namespace
 
 std::int64_t drop_too_large(Database& database, LetterSet& letters, std::size_t max_bytes) {
@@ -59,8 +65,8 @@ std::int64_t queue_replay(Database& database, LetterSet letters, const ReplayTer
   std::int64_t replay = 0;
   database.write([&] {
     replay = database
-                 .integer("INSERT INTO replays VALUES (NULL,?,?,?) RETURNING id", terms.selection, terms.gap.count(),
-                          too_large)
+                 .integer("INSERT INTO replays (selection, gap, too_large) VALUES (?,?,?) RETURNING id",
+                          terms.selection, terms.gap.count(), too_large)
                  .value();
     forget_old_replays(database, replay);
     std::vector<Slice> moved;
@@ -72,18 +78,59 @@ std::int64_t queue_replay(Database& database, LetterSet letters, const ReplayTer
       if (bits != 0)
         database.query("INSERT INTO replay_letters VALUES (?1,?2,?3,?3,?3,0)").bind(replay, block, bits).run();
     }
-    move_from_dead(database, moved, &Ledger::pending);
+    move_in_ledger(database, moved, &Ledger::dead, &Ledger::pending);
   });
   return replay;
 }
 
 std::optional<std::int64_t> resume_replay(Database& database, const ReplayTerms& terms) {
   const auto replay = database.integer(
-      "SELECT max(id) FROM replays WHERE selection = ? AND EXISTS (SELECT 1 FROM replay_letters WHERE replay_id = id "
-      "AND unsettled)",
+      "SELECT max(id) FROM replays WHERE selection = ? AND is_cancelled = 0 AND EXISTS "
+      "(SELECT 1 FROM replay_letters WHERE replay_id = id AND unsettled != 0)",
       terms.selection);
   if (replay) database.query("UPDATE replays SET gap = ? WHERE id = ?").bind(terms.gap.count(), *replay).run();
   return replay;
+}
+
+void cancel_replays(Database& database) {
+  database.write([&] {
+    database
+        .query(
+            "UPDATE replays SET is_cancelled = 1 WHERE id IN (SELECT replay_id FROM replay_letters WHERE unsettled != "
+            "0)")
+        .run();
+  });
+}
+
+std::vector<std::int64_t> cancelled_replays(Database& database) {
+  return ids_from(database,
+                  "SELECT id FROM replays WHERE is_cancelled != 0 AND EXISTS "
+                  "(SELECT 1 FROM replay_letters WHERE replay_id = id AND queued != 0)");
+}
+
+void give_back(Database& database, std::int64_t replay, std::int64_t after_id) {
+  database.write([&] {
+    LetterSet letters;
+    Query row = database.query("SELECT block, queued FROM replay_letters WHERE replay_id = ? AND queued != 0");
+    for (row.bind(replay); row.next();) {
+      if (const Bits bits = row.bits(1) & bits_after(row.integer(0), after_id)) letters[row.integer(0)] = bits;
+    }
+    std::vector<Slice> moved;
+    for (const auto& [block, bits] : letters) {
+      find_open(database, block, bits, moved);
+      database
+          .query(
+              "UPDATE replay_letters SET chosen = chosen & ?1, queued = queued & ?1, unsettled = unsettled & ?1 "
+              "WHERE replay_id = ?2 AND block = ?3")
+          .bind(~bits, replay, block)
+          .run();
+    }
+    move_in_ledger(database, moved, &Ledger::pending, &Ledger::dead);
+  });
+}
+
+std::vector<std::int64_t> unfinished_replays(Database& database) {
+  return ids_from(database, "SELECT DISTINCT replay_id FROM replay_letters WHERE unsettled != 0");
 }
 
 ReplayProgress replay_progress(Database& database, std::int64_t replay) {

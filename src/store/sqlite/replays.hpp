@@ -5,6 +5,8 @@
 #include "store/letter_set.hpp"
 #include "store/sqlite/database.hpp"
 
+#include <vector>
+
 namespace bycatch::sqlite {
 
 struct ReplayTerms {
@@ -27,6 +29,15 @@ std::int64_t drop_too_large(Database& database, LetterSet& letters, std::size_t 
 std::int64_t queue_replay(Database& database, LetterSet letters, const ReplayTerms& terms);
 /// The id of an unfinished replay of this selection, which goes on at the new pace.
 std::optional<std::int64_t> resume_replay(Database& database, const ReplayTerms& terms);
+
+/// Marks every unfinished replay as cancelled. Only the holder of the lock knows which letters are under way, so it is
+/// the one to give the others back.
+void cancel_replays(Database& database);
+/// The cancelled replays that still have queued letters.
+std::vector<std::int64_t> cancelled_replays(Database& database);
+/// Needs the lock. Makes the replay's queued letters past an id dead again, as if they had never been chosen.
+void give_back(Database& database, std::int64_t replay, std::int64_t after_id);
+std::vector<std::int64_t> unfinished_replays(Database& database);
 
 ReplayProgress replay_progress(Database& database, std::int64_t replay);
 LetterSet failed_again(Database& database, std::int64_t replay);

@@ -1,5 +1,7 @@
 #include "store/sqlite/run_settings.hpp"
 
+#include "store/letter.hpp"
+
 #include <bycatch/error.hpp>
 
 namespace bycatch::sqlite {
@@ -35,6 +37,12 @@ Redactions saved_redactions(Database& database) {
 
 std::optional<std::size_t> saved_record_limit(Database& database) {
   return database.integer("SELECT record_limit FROM pipeline");
+}
+
+void save_last_run(Database& database, RunState state, const Ledger& this_run) {
+  database.write([&] {
+    database.query("UPDATE pipeline SET state = ?, this_run = ?").bind(name_of(state), ledger_json(this_run)).run();
+  });
 }
 
 std::string pipeline_name(Database& database) {

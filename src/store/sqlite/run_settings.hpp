@@ -4,6 +4,8 @@
 
 #include "store/sqlite/database.hpp"
 
+#include <bycatch/ledger.hpp>
+
 #include <set>
 #include <vector>
 
@@ -22,6 +24,8 @@ struct RunSettings {
 void save_run_settings(Database& database, const RunSettings& settings);
 Redactions saved_redactions(Database& database);
 std::optional<std::size_t> saved_record_limit(Database& database);
+/// Needs the lock. What `status` says of the last run.
+void save_last_run(Database& database, RunState state, const Ledger& this_run);
 std::string pipeline_name(Database& database);
 
 }  // namespace bycatch::sqlite

@@ -28,7 +28,7 @@ CREATE TABLE causes (id INTEGER PRIMARY KEY, fingerprint TEXT, category TEXT, re
 CREATE TABLE blobs (id INTEGER PRIMARY KEY AUTOINCREMENT, size INTEGER, is_text INTEGER, users INTEGER);
 CREATE TABLE blob_parts (id INTEGER PRIMARY KEY, blob_id INTEGER NOT NULL, text TEXT NOT NULL);
 CREATE INDEX blob_parts_by_blob ON blob_parts (blob_id);
-CREATE TABLE dead_letters (id INTEGER PRIMARY KEY AUTOINCREMENT, {failure});
+CREATE TABLE dead_letters (id INTEGER PRIMARY KEY AUTOINCREMENT, {failure}, first_cause_id INTEGER);
 CREATE INDEX letters_that_hold ON dead_letters (id, order_key) WHERE order_key IS NOT NULL;
 CREATE TABLE open_letters (block INTEGER, cause_id INTEGER, stream_id INTEGER, bits INTEGER NOT NULL,
   PRIMARY KEY (block, cause_id, stream_id)) WITHOUT ROWID;
@@ -40,7 +40,7 @@ CREATE TABLE arrivals (minute INTEGER, cause_id INTEGER, letters INTEGER NOT NUL
   WITHOUT ROWID;
 CREATE TABLE edits (letter_id INTEGER PRIMARY KEY, bytes BLOB NOT NULL, edited_at INTEGER NOT NULL);
 CREATE TABLE replays (id INTEGER PRIMARY KEY AUTOINCREMENT, selection TEXT NOT NULL, gap INTEGER NOT NULL,
-  too_large INTEGER NOT NULL);
+  too_large INTEGER NOT NULL, is_cancelled INTEGER NOT NULL DEFAULT 0);
 CREATE TABLE replay_letters (replay_id INTEGER, block INTEGER, chosen INTEGER NOT NULL, queued INTEGER NOT NULL,
   unsettled INTEGER NOT NULL, fixed INTEGER NOT NULL, PRIMARY KEY (replay_id, block)) WITHOUT ROWID;
 CREATE INDEX unsettled_by_block ON replay_letters (block) WHERE unsettled != 0;

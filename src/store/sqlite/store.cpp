@@ -154,9 +154,10 @@ Status SqliteStore::status(std::int64_t max_groups) {
               decode_ledger(row.view(2))};
     if (max_groups == 0) return;
     FailureReader reader(database_);
+    // A group has a cause for each category that its error ever had. One open poison letter makes it a poison group.
     Query group = database_.query(
-        "SELECT min(id), sum(open_letters) AS n FROM causes GROUP BY fingerprint HAVING n > 0 ORDER BY n DESC, 1 LIMIT "
-        "?");
+        "SELECT coalesce(min(CASE WHEN category = 'poison' THEN id END), min(id)), sum(open_letters) FROM causes "
+        "WHERE open_letters > 0 GROUP BY fingerprint ORDER BY 2 DESC, 1 LIMIT ?");
     for (group.bind(max_groups); group.next();)
       status.groups.push_back({reader.cause(group.integer(0)), group.integer(1)});
   });

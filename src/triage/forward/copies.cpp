@@ -60,18 +60,27 @@ Source::Status CopySource::read(Chunk& chunk) {
 
 void CopySource::add(Letter& letter, bool is_resolution, Chunk& chunk) {
   const CopyId id{letter.id, is_resolution};
+  desk_.redactor().mask(letter);
   chunk.add(copy_of(std::move(letter), id, target_, desk_), id.position());
+}
+
+Bits CopySource::owed(std::int64_t block, Bits bits) {
+  return target_.category ? sqlite::first_stored_as(desk_.database(), block, bits, *target_.category) : bits;
 }
 
 void CopySource::read_letters(std::int64_t last_id, Chunk& chunk) {
   if (cursor_.letter == last_id) return;
-  const Filter filter{.selection = {.category = target_.category, .with_resolved = true}, .after_id = cursor_.letter};
-  desk_.for_each(filter, [&](Letter& letter) {
-    // The scan may have missed some of the letters that were stored while it ran.
-    if (letter.id > last_id) return false;
+  sqlite::FailureReader reader(desk_.database());
+  const auto take = [&](Letter& letter) {
     cursor_.letter = letter.id;
     add(letter, false, chunk);
     return !chunk.full();
+  };
+  const sqlite::Scope scope{.selection = {.with_resolved = true}, .after_id = cursor_.letter};
+  sqlite::scan_letters(desk_.database(), scope, [&](std::int64_t block, Bits found) {
+    // The scan may have missed some of the letters that were stored while it ran.
+    const Bits bits = owed(block, found & ~bits_after(block, last_id));
+    return (bits == 0 || sqlite::read_block(desk_.database(), reader, block, bits, take)) && block < block_of(last_id);
   });
   if (!chunk.full()) cursor_.letter = last_id;
 }
@@ -79,16 +88,16 @@ void CopySource::read_letters(std::int64_t last_id, Chunk& chunk) {
 void CopySource::read_resolutions(std::int64_t last_id, Chunk& chunk) {
   sqlite::FailureReader reader(desk_.database());
   while (cursor_.resolution < last_id && !chunk.full()) {
-    const auto next = target_.with_resolutions
-                          ? sqlite::resolution_after(desk_.database(), cursor_.resolution, target_.category)
-                          : std::nullopt;
+    const auto next =
+        target_.with_resolutions ? sqlite::resolution_after(desk_.database(), cursor_.resolution) : std::nullopt;
     if (!next || next->id > last_id) {
       cursor_.resolution = last_id;
       return;
     }
     cursor_.resolution = next->id;
-    sqlite::read_block(desk_.database(), reader, next->block, next->bits, [&](Letter& letter) {
-      desk_.redactor().mask(letter);
+    const Bits bits = owed(next->block, next->bits);
+    if (bits == 0) continue;
+    sqlite::read_block(desk_.database(), reader, next->block, bits, [&](Letter& letter) {
       add(letter, true, chunk);
       return true;
     });

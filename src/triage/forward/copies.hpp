@@ -44,6 +44,8 @@ class CopySource final : public Source {
 
  private:
   void add(Letter& letter, bool is_resolution, Chunk& chunk);
+  /// A letter's first category decides, so that a replay cannot move it from one target's view to another's.
+  Bits owed(std::int64_t block, Bits bits);
   void read_letters(std::int64_t last_id, Chunk& chunk);
   void read_resolutions(std::int64_t last_id, Chunk& chunk);
 
