@@ -2,6 +2,7 @@
 
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
+#include "host/disclosure.hpp"
 #include "runner/exceptions.hpp"
 
 #include <fmt/format.h>
@@ -50,7 +51,7 @@ class CommandLine {
         ->add_flag("--strict", arguments_.strict, "Exit with 4 if any record of this run is dead");
     running.add_option("--log-format", arguments_.log_format, "How standard error is written")
         ->check(CLI::IsMember({"text", "json"}));
-    add_for_pipeline(app_, "status", "Show the state and the ledger", status);
+    add_reveal(add_for_pipeline(app_, "status", "Show the state and the ledger", status));
     add_for_pipeline(app_, "pause", "Make a running pipeline commit what it holds and wait", pause);
     add_for_pipeline(app_, "resume", "Let a paused pipeline go on", resume);
     add_for_pipeline(app_, "drain", "Stop a running pipeline, once the calls under way are answered", drain);
@@ -166,7 +167,9 @@ class CommandLine {
 
     add_edit_options(add_changer("edit", "Change what a replay will run; the original is kept", dlq_edit));
     CLI::App& replay = add_changer("replay", "Run dead letters through the pipeline again", dlq_replay);
-    replay.add_flag("--dry-run", own.dry_run, "Tell what would happen; write nothing and call nothing");
+    auto* const dry_run =
+        replay.add_flag("--dry-run", own.dry_run, "Tell what would happen; write nothing and call nothing");
+    replay.add_flag("--cancel", own.cancel, "Make all queued letters dead letters again")->excludes(dry_run);
     replay.add_option("--rate", own.rate, "At most this many a second")->check(CLI::Range(0.001, 1e9).description(""));
     replay.add_flag("--running-steps", own.running_steps,
                     "Use a running pipeline's steps even if the file has changed");
@@ -271,6 +274,15 @@ std::string Invocation::command_line(std::string_view command) const {
 ExitCode complain(const Error& error) {
   log(error.type == config::invalid_file ? error.message : "error: " + error.message);
   return error.type == config::invalid_file || error.type == usage_error ? bad_usage : fatal_error;
+}
+
+ExitCode complain_of_run(const Error& error, const Invocation& invocation) {
+  Error shown = error;
+  if (host::without_values(error) != error.message && !invocation.arguments.reveal) {
+    shown.message = fmt::format("{}\n  the whole message may quote a record; to see it: {} --reveal", error.pattern,
+                                invocation.command_line("status"));
+  }
+  return complain(shown);
 }
 
 int main(int argc, char** argv, const config::Registry& registry) {

@@ -35,6 +35,7 @@ struct Arguments {
     bool dry_run = false;
     double rate = 0;
     bool running_steps = false;
+    bool cancel = false;
     std::optional<std::int64_t> id;
     std::optional<std::string> record;
     std::vector<std::string> fields;
@@ -87,6 +88,9 @@ ExitCode dlq_replay(const Invocation& invocation);
 
 /// Prints the error, and gives its exit code.
 ExitCode complain(const Error& error);
+
+/// The same for the error that ended a run, which is printed without what may be a record's.
+ExitCode complain_of_run(const Error& error, const Invocation& invocation);
 
 /// The whole command, with these components.
 int main(int argc, char** argv, const config::Registry& registry);

@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "core/text.hpp"
 #include "host/switchboard.hpp"
 #include "json/writer.hpp"
 
@@ -29,7 +30,11 @@ class Remote {
       return answer && answer->is_given;
     });
     const auto answer = mailbox.answer_to(id).value_or(sqlite::Mailbox::Answer());
-    if (answer.refusal) fatal(usage_error, *answer.refusal + "\n  the pipeline goes on as it was");
+    // The problems of a file say `error:` themselves.
+    if (answer.refusal) {
+      fatal(answer.refusal->contains(": error: ") ? config::invalid_file : usage_error,
+            std::string(trim(*answer.refusal)) + "\n  the pipeline goes on as it was");
+    }
     return answer.is_given;
   }
 

@@ -1,6 +1,7 @@
 #include "cli/dlq.hpp"
 
 #include "core/calendar.hpp"
+#include "triage/replay.hpp"
 
 #include <fmt/format.h>
 
@@ -45,6 +46,15 @@ triage::Filter required_filter_of(const Arguments& arguments, std::string_view c
                                    command));
   }
   return filter;
+}
+
+std::int64_t warn_of_replaying(const Invocation& invocation, triage::Desk& desk, const triage::Filter& filter) {
+  const std::int64_t count = triage::count_replaying(desk, filter);
+  if (count > 0) {
+    log(fmt::format("warning: passed over {} that a replay has queued\n  to take them back: {} --cancel",
+                    count_text(count, "letter"), invocation.command_line("dlq replay")));
+  }
+  return count;
 }
 
 std::vector<Report::Group> masked(std::vector<Report::Group> groups, const Invocation& invocation) {

@@ -58,6 +58,7 @@ triage::Rewrite rewrite_of(const Arguments& arguments) {
 
 ExitCode edit_by_rules(const Invocation& invocation, triage::Desk& desk, const triage::Filter& filter) {
   const Arguments& arguments = invocation.arguments;
+  warn_of_replaying(invocation, desk, filter);
   std::int64_t shown = 0;
   const auto preview = [&](const Letter& letter) {
     if (!arguments.json && shown++ < page_size) print(fmt::format("{:>6}  {}\n", letter.id, excerpt_of(letter)));
@@ -103,6 +104,7 @@ ExitCode dlq_edit(const Invocation& invocation) {
   const triage::Filter filter = required_filter_of(arguments, "edit");
   triage::Desk desk = desk_of(invocation);
   if (arguments.dlq.undo) {
+    warn_of_replaying(invocation, desk, filter);
     const std::int64_t count = triage::undo_edits(desk, filter);
     report_count(invocation, "undone", count, fmt::format("Took back {}.", count_text(count, "edit")));
     return ok;
@@ -119,7 +121,13 @@ ExitCode dlq_discard(const Invocation& invocation) {
   const triage::Filter filter = required_filter_of(invocation.arguments, "discard");
   triage::Desk desk = desk_of(invocation);
   const std::int64_t count = triage::discard(desk, filter);
-  report_count(invocation, "discarded", count, fmt::format("Discarded {}.", count_text(count, "dead letter")));
+  const std::int64_t replaying = warn_of_replaying(invocation, desk, filter);
+  if (invocation.arguments.json) {
+    print_object(
+        [&](json::ObjectWriter& object) { object.integer("discarded", count).integer("replaying", replaying); });
+  } else {
+    print(fmt::format("Discarded {}.\n", count_text(count, "dead letter")));
+  }
   return ok;
 }
 

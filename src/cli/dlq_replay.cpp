@@ -49,13 +49,14 @@ bool is_current(const Invocation& invocation, const std::string& config_hash) {
          config::is_config_of(invocation.arguments.file, invocation.files, config_hash);
 }
 
-void print_dry_run(const triage::DryReplay& result) {
+void print_dry_run(const triage::DryReplay& result, std::int64_t replaying) {
   print_object([&](json::ObjectWriter& object) {
     object.json("dry_run", "true")
         .integer("selected", result.selected)
         .integer("would_fix", result.would_fix)
         .integer("would_fail", result.would_fail)
         .integer("too_large", result.too_large)
+        .integer("replaying", replaying)
         .integer("unchecked", result.unchecked);
     Buffer& out = object.key("unchecked_steps");
     out.append('[');
@@ -71,8 +72,9 @@ void print_dry_run(const triage::DryReplay& result) {
 ExitCode dry_run(const Invocation& invocation, triage::Desk& desk) {
   const triage::DryReplay result =
       triage::dry_replay(desk, filter_of(invocation.arguments), load_file(invocation).pipeline);
+  const std::int64_t replaying = warn_of_replaying(invocation, desk, filter_of(invocation.arguments));
   if (invocation.arguments.json) {
-    print_dry_run(result);
+    print_dry_run(result, replaying);
   } else {
     print(fmt::format("A replay would fix {} of {}; {} would fail again. Nothing was written.\n",
                       with_commas(result.would_fix), count_text(result.selected, "dead letter"),
@@ -136,6 +138,7 @@ triage::Replayed carry_out(const Invocation& invocation, triage::Desk& desk) {
     return triage::replay(
         desk, filter,
         {.rate = arguments.dlq.rate,
+         .since_text = arguments.since,
          .load = [&] { return load_file(invocation).pipeline; },
          .is_current =
              [&](const std::string& hash) { return arguments.dlq.running_steps || is_current(invocation, hash); },
@@ -151,16 +154,34 @@ triage::Replayed carry_out(const Invocation& invocation, triage::Desk& desk) {
   }
 }
 
+ExitCode cancel_replays(const Invocation& invocation, triage::Desk& desk) {
+  if (filter_of(invocation.arguments).narrows() || invocation.arguments.limit >= 0)
+    fatal(usage_error, "--cancel takes back every queued letter, so it takes no selection");
+  const triage::Cancelled result = triage::cancel_replays(desk);
+  if (invocation.arguments.json) {
+    print_object([&](json::ObjectWriter& object) {
+      object.integer("cancelled", result.given_back).integer("under_way", result.under_way);
+    });
+    return ok;
+  }
+  print(fmt::format("Took back {}.\n", count_text(result.given_back, "queued letter")));
+  if (result.under_way > 0)
+    print(fmt::format("Under way already, and not taken back: {}.\n", with_commas(result.under_way)));
+  return ok;
+}
+
 }  // namespace
 
 ExitCode dlq_replay(const Invocation& invocation) {
   triage::Desk desk = desk_of(invocation);
+  if (invocation.arguments.dlq.cancel) return cancel_replays(invocation, desk);
   if (invocation.arguments.dlq.dry_run) return dry_run(invocation, desk);
   const triage::Replayed result = carry_out(invocation, desk);
   erase_progress();
+  if (result.letters.unsettled == 0) warn_of_replaying(invocation, desk, filter_of(invocation.arguments));
   print_result(invocation, result);
   flush_output();
-  if (result.end == End::failed) return complain(result.error.value());
+  if (result.end == End::failed) return complain_of_run(result.error.value(), invocation);
   if (result.end == End::paused) {
     log("paused: " + result.error.value().message);
     if (triage::running_config(desk))

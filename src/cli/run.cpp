@@ -2,6 +2,7 @@
 #include "cli/signals.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
+#include "host/disclosure.hpp"
 #include "host/host.hpp"
 #include "json/writer.hpp"
 
@@ -32,7 +33,7 @@ std::string summary_json(const Pipeline& pipeline, const Report& report, bool ha
       report, [&](const auto& step, const auto& field, auto count) { defaults.integer(step + "." + field, count); });
   defaults.close();
   object.json("spooled_input", has_spooled_input ? "true" : "false");
-  if (report.error) object.text("error", report.error->message);
+  if (report.error) object.text("error", host::without_values(*report.error));
   object.close();
   return std::string(out.view()) + "\n";
 }
@@ -66,15 +67,15 @@ std::string summary_text(const Invocation& invocation, const Pipeline& pipeline,
   return out;
 }
 
-ExitCode exit_code_of(const Report& report, bool strict) {
-  if (report.state == RunState::failed) return complain(*report.error);
+ExitCode exit_code_of(const Report& report, const Invocation& invocation) {
+  if (report.state == RunState::failed) return complain_of_run(*report.error, invocation);
   if (report.state == RunState::paused) {
     log("paused: " + report.error->message);
     return paused;
   }
   const Ledger& run = report.this_run;
   const bool all_dead = run.read > 0 && run.dead >= run.read + run.split;
-  return all_dead || (strict && run.dead > 0) ? dead_records : ok;
+  return all_dead || (invocation.arguments.strict && run.dead > 0) ? dead_records : ok;
 }
 
 }  // namespace
@@ -119,7 +120,7 @@ ExitCode run(const Invocation& invocation) {
     flush_output();
   }
   if (folder.has_spooled_input()) log(spool_notice);
-  return exit_code_of(report, invocation.arguments.strict);
+  return exit_code_of(report, invocation);
 }
 
 }  // namespace bycatch::cli

@@ -8,6 +8,7 @@
 #include "json/writer.hpp"
 #include "store/state_folder.hpp"
 #include "triage/forward/forwarder.hpp"
+#include "triage/replay.hpp"
 
 #include <fmt/format.h>
 
@@ -73,6 +74,11 @@ ExitCode status(const Invocation& invocation) {
   const auto notice = [&](const char* name) {
     return notices[name].empty() ? std::nullopt : std::optional(notices[name]);
   };
+  const bool is_withheld =
+      notice(host::whole_reason_notice) && notices[host::whole_reason_notice] != notices[host::reason_notice];
+  if (is_withheld && invocation.arguments.reveal) notices[host::reason_notice] = notices[host::whole_reason_notice];
+  const std::int64_t held_keys = store ? std::ssize(store->held_keys()) : 0;
+  const std::int64_t queued = store ? triage::unfinished_letters(*folder.connect()).queued : 0;
   const std::optional<std::int64_t> unread = json::to_int64(notices[host::unread_notice]);
   const std::int64_t lag = json::to_int64(notices[host::lag_notice]).value_or(0);
   std::string state(name_of(status.state));
@@ -92,7 +98,9 @@ ExitCode status(const Invocation& invocation) {
         .text("reason", notice(host::reason_notice))
         .text("config_hash", notice(host::hash_notice))
         .integer("backlog", status.ledger.pending + lag)
-        .integer("unread_bytes", unread);
+        .integer("unread_bytes", unread)
+        .integer("queued_for_replay", queued)
+        .integer("held_keys", held_keys);
     Ledger::for_each_count([&](const char* name, auto count) { object.integer(name, status.ledger.*count); });
     object.json("this_run", ledger_json(status.this_run))
         .json("spooled_input", has_spooled_input ? "true" : "false")
@@ -107,6 +115,17 @@ ExitCode status(const Invocation& invocation) {
       print(fmt::format("\nBacklog: {}{}{}\n", count_text(status.ledger.pending, "pending record"),
                         lag > 0 ? ", and " + count_text(lag, "unread message") : "",
                         unread > 0 ? ", and " + count_text(*unread, "unread byte") : ""));
+    }
+    if (is_withheld && !invocation.arguments.reveal)
+      print(fmt::format("\nThe whole error may quote a record. To see it: {} --reveal\n",
+                        invocation.command_line("status")));
+    if (queued > 0) {
+      print(fmt::format("\nQueued for a replay: {}. To take them back: {} --cancel\n", count_text(queued, "letter"),
+                        invocation.command_line("dlq replay")));
+    }
+    if (held_keys > 0) {
+      print(fmt::format("\nDead letters hold {}, whose records wait until those are replayed or discarded.\n",
+                        count_text(held_keys, "key")));
     }
     if (const auto hash = notice(host::hash_notice)) print(fmt::format("\nConfiguration: {}\n", *hash));
     if (!status.groups.empty()) {

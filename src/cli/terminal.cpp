@@ -137,11 +137,15 @@ std::string ledger_table(const Ledger& this_run, const Ledger& total, std::strin
   const bool differs = this_run != total;
   std::string out = differs ? fmt::format("  {:<9} {:>13} {:>13}\n", "", run_title, "in all") : "";
   Ledger::for_each_count([&](std::string_view name, auto count) {
+    // A run that settles earlier records has lowered `pending`, which the last line tells.
+    const std::int64_t own = name == "pending" ? std::max<std::int64_t>(this_run.*count, 0) : this_run.*count;
     const bool is_always_shown = name == "read" || name == "written" || name == "dead";
-    if (!is_always_shown && total.*count == 0 && this_run.*count == 0) return;
-    out += fmt::format("  {:<9} {:>13}", name, with_commas(this_run.*count));
+    if (!is_always_shown && total.*count == 0 && own == 0) return;
+    out += fmt::format("  {:<9} {:>13}", name, with_commas(own));
     out += differs ? fmt::format(" {:>13}\n", with_commas(total.*count)) : "\n";
   });
+  if (this_run.pending < 0)
+    out += fmt::format("  including {} from before\n", count_text(-this_run.pending, "replayed or pending record"));
   return out;
 }
 

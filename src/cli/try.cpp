@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
+#include "host/disclosure.hpp"
 #include "json/value_type.hpp"
 #include "runner/dry_run.hpp"
 #include "triage/redactor.hpp"
@@ -51,6 +52,16 @@ void show(const Chunk& chunk, const Outcome& outcome, const std::vector<Output>&
   show_failures_before(INT64_MAX);
 }
 
+const Outcome& run_masking_errors(DryRun& runner, Chunk& chunk, const Chain& chain, const triage::Redactor& redactor) {
+  try {
+    return runner.run(chunk);
+  } catch (const Exception& exception) {
+    const Error error = host::with_stage_pattern(exception.error(), chain);
+    if (!redactor.is_on() || host::without_values(error) == error.message) throw;
+    fatal(error.type, error.pattern + "\n  the whole message may quote a record; --reveal shows it");
+  }
+}
+
 }  // namespace
 
 ExitCode check(const Invocation& invocation) {
@@ -92,7 +103,7 @@ ExitCode try_out(const Invocation& invocation) {
     chunk.reset(arguments.limit < 0 ? SIZE_MAX : arguments.limit - ledger.read);
     status = pipeline.source->read(chunk);
     outputs.clear();
-    const Outcome& outcome = runner.run(chunk);
+    const Outcome& outcome = run_masking_errors(runner, chunk, pipeline.chain, redactor);
     ledger += outcome.ledger;
     show(chunk, outcome, outputs, pipeline, redactor, arguments.json);
     if (status == Source::Status::idle) flush_output();

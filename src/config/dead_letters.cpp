@@ -27,15 +27,15 @@ std::vector<std::string> texts_of(const Setting& list) {
 /// Adds the names of each field that is declared with aliases, at any depth.
 void find_synonyms(const Setting& setting, std::vector<Names>& found) {
   if (const std::vector<std::string> aliases = texts_of(setting["aliases"]); !aliases.empty()) {
-    Names& names = found.emplace_back(Names{to_lower(setting.key)});
-    for (const std::string& alias : aliases) names.insert(to_lower(alias));
+    Names& names = found.emplace_back(Names{triage::folded_name(setting.key)});
+    for (const std::string& alias : aliases) names.insert(triage::folded_name(alias));
   }
   for (const Setting& child : setting.children) find_synonyms(child, found);
 }
 
 /// A step's field may be the alias of a later step's.
 Names names_of(std::string_view name, const std::vector<Names>& synonyms) {
-  Names names{to_lower(name)};
+  Names names{triage::folded_name(name)};
   for (std::size_t before = 0; std::exchange(before, names.size()) != names.size();) {
     for (const Names& others : synonyms) {
       if (std::ranges::any_of(others, [&](const std::string& other) { return names.contains(other); }))

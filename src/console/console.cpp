@@ -15,6 +15,7 @@
 #include <algorithm>
 #include <array>
 #include <random>
+#include <ranges>
 
 namespace bycatch::console {
 namespace {
@@ -29,12 +30,13 @@ struct Route {
   bool changes;
   std::vector<std::string> words;
 };
-const std::array<Route, 10> routes{{
+const std::array<Route, 11> routes{{
     {"/api/status", false, {"status"}},
     {"/api/groups", false, {"dlq", "groups", "--limit=200"}},
     {"/api/list", false, {"dlq", "list", "--limit=20"}},
     {"/api/dry-run", true, {"dlq", "replay", "--dry-run"}},
     {"/api/replay", true, {"dlq", "replay"}},
+    {"/api/cancel-replay", true, {"dlq", "replay", "--cancel"}},
     {"/api/discard", true, {"dlq", "discard"}},
     {"/api/undo-edit", true, {"dlq", "edit", "--undo"}},
     {"/api/pause", true, {"pause"}},
@@ -68,6 +70,20 @@ std::int64_t id_in(const web::Request& request) {
   return *id;
 }
 
+/// An error without the advice that is for a command line.
+std::string for_the_page(std::string_view error) {
+  if (error.contains("--running-steps"))
+    return "The file has changed since the pipeline started, so nothing was replayed. Press Update first.";
+  if (error.contains("add --reveal")) return "This record has masked values, so it cannot be edited here.";
+  std::string text;
+  for (const auto range : std::views::split(error, '\n')) {
+    std::string_view line(range.begin(), range.end());
+    if (line.starts_with("error: ")) line.remove_prefix(std::string_view("error: ").size());
+    if (!line.contains(": bycatch ")) text.append(line.substr(0, line.find("; --reveal"))) += '\n';
+  }
+  return std::string(trim(text));
+}
+
 }  // namespace
 
 Console::Console(Subject subject, int port)
@@ -90,7 +106,7 @@ web::Server::Handler Console::guarded(web::Response (Console::*handler)(const we
       const std::optional<std::string> objection = objection_to(request);
       response = objection ? web::Response{403, plain_text, *objection} : (this->*handler)(request);
     } catch (const Exception& exception) {
-      response = {exception.error().type == usage_error ? 400 : 500, plain_text, exception.what()};
+      response = {exception.error().type == usage_error ? 400 : 500, plain_text, for_the_page(exception.what())};
     }
     response.headers.insert({{"Cache-Control", "no-store"},
                              {"X-Content-Type-Options", "nosniff"},
@@ -177,7 +193,10 @@ web::Response Console::command(const web::Request& request) {
   if (request.parameters.contains("all")) words.emplace_back("--all");
   words.insert(words.end(), subject_.file_arguments.begin(), subject_.file_arguments.end());
   const Ending ending = run_own_command(words);
-  return ending.code == 0 ? web::Response{200, json_lines, ending.out} : web::Response{400, plain_text, ending.errors};
+  // A replay that has to wait for a paused pipeline is queued all the same, and reports so.
+  constexpr int paused = 3;
+  if (ending.code == 0 || (ending.code == paused && !ending.out.empty())) return {200, json_lines, ending.out};
+  return {400, plain_text, for_the_page(ending.errors)};
 }
 
 }  // namespace bycatch::console

@@ -1,5 +1,6 @@
 #include "host/shift.hpp"
 
+#include "host/disclosure.hpp"
 #include "runner/exceptions.hpp"
 
 namespace bycatch::host {
@@ -71,6 +72,7 @@ Report Shift::run() {
   }
   if (membership_ != nullptr) membership_->leave();
   if (report.state == RunState::finished) marks_.forget_all();
+  if (report.error) report.error = with_stage_pattern(*report.error, pipeline_.chain);
   switchboard_.close(report);
   if (!companions_lead_) {
     companions_.clear();

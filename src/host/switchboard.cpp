@@ -1,5 +1,6 @@
 #include "host/switchboard.hpp"
 
+#include "host/disclosure.hpp"
 #include "runner/exceptions.hpp"
 
 #include <utility>
@@ -108,7 +109,7 @@ void Switchboard::answer_update(const std::optional<std::string>& refusal) {
   const Update update = std::exchange(update_, {}).value();
   if (!refusal) mailbox_.put_up({{hash_notice, update.pipeline.config_hash}, {update_notice, update.request.argument}});
   mailbox_.answer(update.request.id, refusal);
-  options_.notify(refusal ? "an update was refused: " + *refusal : "updated to " + update.pipeline.config_hash);
+  options_.notify(refusal ? "an update was refused: " + *refusal : "note: updated to " + update.pipeline.config_hash);
 }
 
 void Switchboard::put_up_vitals() {
@@ -129,7 +130,8 @@ void Switchboard::close(const Report& report) {
   thread_ = {};
   try {
     mailbox_.put_up({{activity_notice, ""},
-                     {reason_notice, report.error ? report.error->message : ""},
+                     {reason_notice, report.error ? without_values(*report.error) : ""},
+                     {whole_reason_notice, report.error ? report.error->message : ""},
                      {unread_notice, unread_of(controls_.vitals())},
                      {update_notice, ""}});
   } catch (...) {

@@ -16,6 +16,7 @@ inline constexpr const char* cancel_request = "cancel";
 inline constexpr const char* update_request = "update";
 inline constexpr const char* activity_notice = "activity";
 inline constexpr const char* reason_notice = "reason";
+inline constexpr const char* whole_reason_notice = "whole_reason";  ///< It may quote a record.
 inline constexpr const char* hash_notice = "config_hash";
 inline constexpr const char* unread_notice = "unread";
 inline constexpr const char* lag_notice = "lag";

@@ -14,6 +14,17 @@ void post(AlertBook& book, const Notice& notice) {
   book.outbox.push_back(notice);
 }
 
+/// A critical incident that has eased or come anew is news again. PagerDuty pages only once for an open one, and a
+/// channel for critical alerts alone hears no more of one that has eased, so for those it ends first.
+bool forget_critical(AlertBook& book, Incident& incident, const Channel& channel, Time now) {
+  const auto told = incident.told.find(channel.name);
+  if (told == incident.told.end() || told->second != Severity::critical) return false;
+  if (channel.kind == Channel::Kind::pagerduty || incident.alert.severity < channel.least_severity)
+    post(book, {channel.name, true, incident.alert, now});
+  incident.told.erase(told);
+  return true;
+}
+
 }  // namespace
 
 bool update_incidents(AlertBook& book, const Findings& findings, const std::vector<Channel>& channels, Time now,
@@ -38,6 +49,8 @@ bool update_incidents(AlertBook& book, const Findings& findings, const std::vect
     if (now >= incident.since && now - incident.since < hold) continue;
     for (const Channel& channel : channels) {
       const Severity severity = incident.alert.severity;
+      if (findings.renewed.contains(key) || (findings.is_flowing && severity < Severity::critical))
+        changed |= forget_critical(book, incident, channel, now);
       const auto told = incident.told.find(channel.name);
       if (severity < channel.least_severity || (told != incident.told.end() && told->second >= severity)) continue;
       incident.told[channel.name] = severity;

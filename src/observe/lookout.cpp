@@ -15,6 +15,7 @@ constexpr const char* system_key = "system";
 constexpr const char* backlog_key = "backlog";
 constexpr const char* failure_key = "failure";
 constexpr std::string_view poison_prefix = "poison/";
+constexpr const char* so_paused = ", so the pipeline has paused";
 constexpr std::ptrdiff_t max_poison_alerts = 10;
 
 double share_of(std::int64_t part, std::int64_t whole) {
@@ -34,6 +35,20 @@ std::string group_line(const Report::Group& group) {
 
 bool has_ended_for(const Report& report, std::string_view type) { return report.error && report.error->type == type; }
 
+/// In the words of `status`, whose figures are those of the moment of the pause.
+std::optional<std::string> threshold_pause(const Vitals& vitals) {
+  if (has_ended_for(vitals.report, "error_rate")) return vitals.report.error.value().message;
+  return vitals.reason.contains("over the pause threshold") ? std::optional(vitals.reason) : std::nullopt;
+}
+
+/// Too few records for the thresholds, perhaps. Poison has an alert of its own.
+bool is_all_invalid(const Report& report) {
+  return report.state == RunState::finished && report.judged_records > 0 &&
+         report.judged_dead == report.judged_records && std::ranges::any_of(report.groups, [](const auto& entry) {
+           return entry.second.cause->category == Category::validation;
+         });
+}
+
 }  // namespace
 
 Lookout::Lookout(const Rules& rules, const Reading& start, const std::vector<Sample>& history, bool has_source)
@@ -47,7 +62,11 @@ Lookout::Lookout(const Rules& rules, const Reading& start, const std::vector<Sam
 Findings Lookout::look(const Reading& reading, const AlertBook& book) {
   remember(reading);
   Findings findings;
-  check_dead_letters(reading, findings);
+  const Vitals& vitals = reading.vitals;
+  findings.is_flowing = has_source_ && vitals.outages.empty() &&
+                        (vitals.activity == Vitals::Activity::running || vitals.report.state == RunState::finished);
+  check_dead_letters(reading, book, findings);
+  check_renewed_pause(reading, findings);
   check_system(reading, findings);
   check_backlog(reading, book, findings);
   check_poison(reading, book, findings);
@@ -78,7 +97,7 @@ Lookout::Totals Lookout::gain_within(Duration window) const {
   return {now.at, now.records - then.records, now.dead - then.dead, now.system_errors - then.system_errors};
 }
 
-void Lookout::check_dead_letters(const Reading& reading, Findings& findings) const {
+void Lookout::check_dead_letters(const Reading& reading, const AlertBook& book, Findings& findings) const {
   using Tier = ErrorRate::Tier;
   const Vitals& vitals = reading.vitals;
   const Report& report = vitals.report;
@@ -90,15 +109,17 @@ void Lookout::check_dead_letters(const Reading& reading, Findings& findings) con
     add(findings, dead_letters_key, "records are becoming dead letters", severity, line);
   };
 
-  const Tier tier = has_ended_for(report, "error_rate")
-                        ? Tier::pause
-                        : ErrorRate::tier_of(rules_.thresholds, report.recent_records, report.recent_dead);
-  if (tier != Tier::normal) {
-    const bool pauses = tier == Tier::pause && (is_paused || report.state == RunState::paused);
-    found(pauses ? Severity::critical : (tier == Tier::warn ? Severity::warning : Severity::error),
-          fmt::format("{:.1f}% of the last {} are dead letters{}",
+  const Tier tier = ErrorRate::tier_of(rules_.thresholds, report.recent_records, report.recent_dead);
+  if (const auto reason = threshold_pause(vitals)) {
+    found(Severity::critical, *reason + so_paused);
+  } else if (tier != Tier::normal) {
+    found(tier == Tier::warn ? Severity::warning : Severity::error,
+          fmt::format("{:.1f}% of the last {} are dead letters",
                       100 * share_of(report.recent_dead, report.recent_records),
-                      count_text(report.recent_records, "record"), pauses ? ", so the pipeline has paused" : ""));
+                      count_text(report.recent_records, "record")));
+  } else if (rules_.thresholds.alert && is_all_invalid(report)) {
+    found(Severity::error,
+          fmt::format("Every record of this run is a dead letter: {} in all", with_commas(report.judged_dead)));
   }
   if (const Rule& rule = rules_.dead_letters; rule.is_on && gain_within(rule.window).dead > rule.over) {
     found(rule.severity, fmt::format("{} within {}", count_text(gain_within(rule.window).dead, "dead letter"),
@@ -106,12 +127,28 @@ void Lookout::check_dead_letters(const Reading& reading, Findings& findings) con
   }
   if (const auto line = spike()) found(rules_.error_spike.severity, *line);
 
+  const bool has_proof = report.state == RunState::finished || reading.at - start_.at >= rules_.dead_letters.window;
+  const bool is_undecided = is_paused || !has_proof || report.judged_records == 0;
+  // An undecided incident keeps its words, which must not go on telling of a pause.
+  const auto open = book.incidents.find(dead_letters_key);
+  if (findings.firing.empty() && is_undecided && findings.is_flowing && open != book.incidents.end() &&
+      open->second.alert.details.contains(so_paused)) {
+    found(Severity::error, "The pipeline runs again, but its dead letters are still open");
+  }
   if (!findings.firing.contains(dead_letters_key)) {
-    const bool has_proof = report.state == RunState::finished || reading.at - start_.at >= rules_.dead_letters.window;
-    if (is_paused || !has_proof || report.judged_records == 0) findings.undecided.insert(dead_letters_key);
+    if (is_undecided) findings.undecided.insert(dead_letters_key);
   } else if (reading.open_groups && !reading.open_groups->empty()) {
     found(Severity::warning, "Most: " + group_line(reading.open_groups->front()));
   }
+}
+
+void Lookout::check_renewed_pause(const Reading& reading, Findings& findings) {
+  const Vitals& vitals = reading.vitals;
+  if (vitals.activity == Vitals::Activity::pausing) return;
+  const bool is_paused = vitals.activity == Vitals::Activity::paused && threshold_pause(vitals);
+  const std::int64_t records = vitals.report.judged_records;
+  if (is_paused && paused_after_.value_or(records) != records) findings.renewed.insert(dead_letters_key);
+  paused_after_ = is_paused ? std::optional(records) : std::nullopt;
 }
 
 std::optional<std::string> Lookout::spike() const {

@@ -20,6 +20,10 @@ struct Findings {
   std::map<std::string, Alert> firing;
   /// Keys of which this reading says nothing: an open incident stays open.
   std::set<std::string> undecided;
+  /// Records flow, so an incident that is no longer critical has really eased, and has not merely lost its run.
+  bool is_flowing = false;
+  /// The run went on and paused again between two readings.
+  std::set<std::string> renewed;
 };
 
 /// Applies the rules. Those that see the same trouble make one alert between them. It does no I/O.
@@ -43,7 +47,8 @@ class Lookout {
   const Totals& totals_before(Duration window) const;
   Totals gain_within(Duration window) const;
 
-  void check_dead_letters(const Reading& reading, Findings& findings) const;
+  void check_dead_letters(const Reading& reading, const AlertBook& book, Findings& findings) const;
+  void check_renewed_pause(const Reading& reading, Findings& findings);
   std::optional<std::string> spike() const;
   void check_system(const Reading& reading, Findings& findings) const;
   void check_backlog(const Reading& reading, const AlertBook& book, Findings& findings);
@@ -56,6 +61,7 @@ class Lookout {
   Sample earlier_;  ///< All of the history from before the start.
   std::deque<Totals> totals_;
   std::optional<Time> backlog_since_;
+  std::optional<std::int64_t> paused_after_;  ///< The count of records, if the last reading was of a pause.
 };
 
 }  // namespace bycatch::observe

@@ -11,6 +11,8 @@ namespace {
 using prometheus::MetricType;
 using Labels = std::vector<prometheus::ClientMetric::Label>;
 
+constexpr int max_labelled_groups = 100;
+
 class Page {
  public:
   explicit Page(std::string pipeline_name) : pipeline_name_(std::move(pipeline_name)) {}
@@ -107,6 +109,11 @@ std::string metrics_text(const Scrape& scrape) {
   page.family("open_poison_groups", Gauge, "Groups of poison letters that are not resolved.")
       .add(std::ranges::count(scrape.open_groups, Category::poison,
                               [](const Report::Group& group) { return group.cause->category; }));
+  page.family("open_poison_letters", Gauge, "The letters of each of the largest such groups.");
+  for (int shown = 0; const auto& [cause, count] : scrape.open_groups) {
+    if (cause->category == Category::poison && shown++ < max_labelled_groups)
+      page.add(count, {{"group", cause->group}});
+  }
 
   page.family("state", Gauge, "1 for what the run is doing.");
   using enum Vitals::Activity;

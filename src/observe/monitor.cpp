@@ -60,11 +60,14 @@ class Monitor final : public Companion {
  private:
   struct OpenLetters {
     Ledger as_of;
+    std::map<std::string, std::int64_t>
+        dead_by_step;  ///< A replay that only regroups letters leaves the ledger as it was.
     std::vector<Report::Group> groups;
     std::optional<Time> oldest;
   };
 
   void look(Vitals vitals, bool is_last) {
+    drop_own_words(vitals);
     Reading reading{clock_.steady_now(), std::move(vitals)};
     try {
       reading.open_groups = open_letters(reading.vitals.report).groups;
@@ -76,12 +79,27 @@ class Monitor final : public Companion {
     alerter_.look(reading, is_last);
   }
 
+  /// What a program says of an outage may be a record's.
+  void drop_own_words(Vitals& vitals) const {
+    for (const Flow::Stage& stage : outline_.stages) {
+      if (built_in_stages_.contains(stage.name)) continue;
+      for (Circuits::Outage& outage : vitals.outages) {
+        if (outage.stage == stage.name) outage.cause = "`bycatch status` tells why";
+      }
+      std::optional<Error>& error = vitals.report.error;
+      if (const std::string name = "`" + stage.name + "`";
+          error && error->type == "outage" && error->message.starts_with(name))
+        error->message = name + " has been failing for longer than retry.outage_limit";
+    }
+  }
+
   /// The store is asked only when the letters may have changed.
   OpenLetters open_letters(const Report& report) {
     const std::scoped_lock lock(store_mutex_);
     const Ledger& ledger = report.ledger;
     const bool is_known = report.state != RunState::failed && ledger.dead == open_.as_of.dead &&
-                          ledger.pending == open_.as_of.pending && ledger.discarded == open_.as_of.discarded;
+                          ledger.pending == open_.as_of.pending && ledger.discarded == open_.as_of.discarded &&
+                          report.dead_by_step == open_.dead_by_step;
     if (is_known) return open_;
     const auto store = folder_.open_to_read();
     if (!store) fatal("store", "there is no store");
@@ -93,7 +111,7 @@ class Monitor final : public Companion {
       cause.pattern = cause.type;
       group.cause = std::make_shared<detail::Cause>(std::move(cause));
     }
-    return open_ = {ledger, std::move(groups), sqlite::oldest_open(*folder_.connect())};
+    return open_ = {ledger, report.dead_by_step, std::move(groups), sqlite::oldest_open(*folder_.connect())};
   }
 
   void record(const Reading& reading, bool is_last) {

@@ -67,8 +67,8 @@ std::string prometheus_rules(const std::string& pipeline_name, const Rules& rule
   add("SystemErrors", system, fmt::format("{} > {}", gain("system_errors_total", system.window), system.over),
       fmt::format("over {} system errors within {}", system.over, duration_text(system.window)));
   add("Outage", rules.outage, metric("breaker_open") + " == 1", "waiting for {{ $labels.step }}", rules.outage.window);
-  add("NewPoisonGroup", rules.poison_group, fmt::format("{0} > min_over_time({0}[1h])", metric("open_poison_groups")),
-      "a new kind of poison record");
+  add("NewPoisonGroup", rules.poison_group, fmt::format("{0} unless {0} offset 1h", metric("open_poison_letters")),
+      "a new kind of poison record, in group {{ $labels.group }}");
   add("NotRunning", rules.failure, fmt::format("absent({})", metric("records_read_total")),
       "it is not running, or cannot be scraped", std::chrono::minutes(5));
   return out;

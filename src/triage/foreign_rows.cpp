@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 namespace bycatch::triage {
 namespace {
@@ -110,7 +111,27 @@ Error java_error(std::optional<std::string> type, std::string message, std::stri
           .trace = std::move(trace)};
 }
 
+/// What all copies of one letter share, even one that is cut or redacted. Nothing if the row has no id.
+std::optional<std::uint64_t> letter_key(const Fields& fields) {
+  if (!fields.contains("id")) return std::nullopt;
+  std::uint64_t key = 0;
+  for (const char* name : {"pipeline_name", "id", "first_seen_at"})
+    key = hash_of(text_in(fields, name).value_or(""), key);
+  return key;
+}
+
 }  // namespace
+
+void RowReader::note_resolution(const Record& row, const Stream& stream) {
+  const auto mentions = [&](std::string_view word) { return row.bytes.contains(word); };
+  if (!std::ranges::any_of(std::array{"reprocessed", "manual_fix", "discarded"}, mentions)) return;
+  codec_.reset();
+  const std::optional<json::Value> object = codec_.decode(row.bytes, stream);
+  if (!object || !object->is(json::Kind::object)) return;
+  Fields fields;
+  flatten(*object, fields);
+  if (const auto key = letter_key(fields); key && fields.contains("resolution")) resolved_.insert(*key);
+}
 
 Result<std::optional<sqlite::ImportedLetter>> RowReader::read(const Record& row, const Stream& stream) {
   if (row.extras != nullptr && row.extras->defect) return invalid(row.extras->defect->message);
@@ -122,6 +143,8 @@ Result<std::optional<sqlite::ImportedLetter>> RowReader::read(const Record& row,
   Fields fields;
   flatten(*object, fields);
   if (fields.contains("resolution")) return std::nullopt;
+  if (const auto key = resolved_.empty() ? std::nullopt : letter_key(fields); key && resolved_.contains(*key))
+    return std::nullopt;
 
   sqlite::ImportedLetter letter;
   detail::Failed& failed = letter.failed;

@@ -4,6 +4,8 @@
 #include "store/sqlite/letter_changes.hpp"
 #include "triage/record_codec.hpp"
 
+#include <unordered_set>
+
 namespace bycatch::triage {
 
 /// Makes dead letters of rows: Bycatch's own, Asgarde's, and Beam's `BadRecord`s. Names may be in any case, with or
@@ -15,6 +17,9 @@ class RowReader {
 
   /// Nothing for a letter that is resolved. An error holds none of the row's values.
   Result<std::optional<sqlite::ImportedLetter>> read(const Record& row, const Stream& stream);
+
+  /// Notes a row that tells of a letter's resolution. `read` then takes every row of that letter as resolved.
+  void note_resolution(const Record& row, const Stream& stream);
 
  private:
   using Fields = std::map<std::string, std::string, std::less<>>;
@@ -30,6 +35,7 @@ class RowReader {
   Time now_;
   RecordCodec codec_;
   Causes causes_;
+  std::unordered_set<std::uint64_t> resolved_;
   std::map<std::pair<std::string, std::string>, std::shared_ptr<const Stream>> streams_;
 };
 

@@ -4,6 +4,9 @@
 #include "formats/record_reader.hpp"
 #include "triage/foreign_rows.hpp"
 
+#include <fmt/format.h>
+#include <unistd.h>
+
 namespace bycatch::triage {
 namespace {
 
@@ -17,6 +20,20 @@ formats::Format format_of(const ImportFile& file) {
   return format.for_file(file.path);
 }
 
+/// The file, or if it can be read only once, a copy of it that has no name.
+std::unique_ptr<File> open_to_read_twice(Desk& desk, const std::string& path) {
+  FileSystem& files = desk.files();
+  std::unique_ptr<File> input = files.open(path, FileSystem::Mode::read);
+  if (path != "-" && input->info().kind == FileInfo::Kind::regular) return input;
+  const std::string copy_path = fmt::format("{}/import.{}", desk.folder().path(), ::getpid());
+  const std::unique_ptr<File> writer = files.open(copy_path, FileSystem::Mode::append_private);
+  std::unique_ptr<File> copy = files.open(copy_path, FileSystem::Mode::read);
+  files.remove(copy_path);
+  std::string piece(256UZ << 10, '\0');
+  while (const std::size_t count = input->read(piece.data(), piece.size())) writer->write({piece.data(), count});
+  return copy;
+}
+
 }  // namespace
 
 Imported import_file(Desk& desk, const ImportFile& file,
@@ -26,15 +43,35 @@ Imported import_file(Desk& desk, const ImportFile& file,
                         .limits = {.record_bytes = json::max_record_bytes},
                         .notify = desk.options().notify};
   const formats::Format format = format_of(file);
-  const std::unique_ptr<File> input = desk.files().open(file.path, FileSystem::Mode::read);
-  const auto read = [&](char* into, std::size_t bytes) { return std::optional(input->read(into, bytes)); };
-  formats::RecordReader records(formats::unpack(read, file.encoding, file.path), format, file.path, {}, context);
+  const std::unique_ptr<File> input = open_to_read_twice(desk, file.path);
+  const std::uint64_t size = input->info().size;
+  const auto from_the_start = [&](const Context& its_context) {
+    auto read = [&, at = std::uint64_t{0}](char* into, std::size_t bytes) mutable {
+      const std::size_t count = input->read_string(at, std::min<std::uint64_t>(bytes, size - at)).copy(into, bytes);
+      at += count;
+      return std::optional(count);
+    };
+    return formats::RecordReader(formats::unpack(read, file.encoding, file.path), format, file.path, {}, its_context);
+  };
 
+  // In a forwarded file, a letter's resolution comes after the row that shows it open.
   RowReader rows(file.path, Clock().now());
+  Chunk chunk;
+  {
+    Context quiet = context;
+    quiet.notify = [](const std::string&) {};
+    formats::RecordReader records = from_the_start(quiet);
+    for (auto status = Source::Status::more; status != Source::Status::end;) {
+      chunk.reset(SIZE_MAX);
+      status = records.read(chunk);
+      for (const Record& row : chunk.records()) rows.note_resolution(row, *chunk.stream());
+    }
+  }
+
+  formats::RecordReader records = from_the_start(context);
   Imported result;
   // Equal rows of one file are different letters, so each is also known by how many came before it.
   std::unordered_map<std::uint64_t, std::uint64_t> repeats;
-  Chunk chunk;
   std::vector<sqlite::ImportedLetter> letters;
   std::size_t bytes = 0;
   for (auto status = Source::Status::more; status != Source::Status::end;) {

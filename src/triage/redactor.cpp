@@ -28,6 +28,10 @@ constexpr std::size_t max_sought_secrets = 1000;
 
 bool is_in_word(char c) { return is_letter(c) || is_digit(c) || (c & 0x80) != 0; }
 
+bool ends_with_name(std::string_view path, std::string_view name) {
+  return path.ends_with(name) && (path.size() == name.size() || path[path.size() - name.size() - 1] == '.');
+}
+
 /// Calls `take(start, word in lower case)`.
 template <class Take>
 void for_each_word(std::string_view text, Take take) {
@@ -59,6 +63,12 @@ std::string mask_words(std::string_view text, MustMask must_mask) {
 
 }  // namespace
 
+std::string folded_name(std::string_view name) {
+  std::string text = to_lower(name);
+  std::ranges::replace_if(text, [](char c) { return c == ' ' || c == '-'; }, '_');
+  return text;
+}
+
 /// The masking of one letter.
 class Redactor::Session {
  public:
@@ -80,6 +90,7 @@ class Redactor::Session {
     if (!record) return fmt::format("[redacted: {}]", count_text(static_cast<std::int64_t>(size), "byte"));
     // JSON that has lost its text had a repeated key, whose earlier value is still in the bytes.
     if (!has_secrets() && (record->has_text() || is_csv(stream))) return std::string(bytes);
+    has_header_ = is_csv(stream);
     return RecordCodec::encode(masked(*record, "", Leaves::remember), stream).value_or(std::string(mask_text));
   }
 
@@ -124,21 +135,31 @@ class Redactor::Session {
   }
 
   static std::string path_to(const std::string& parent, std::string_view key) {
-    return parent + '.' + to_lower(trim(key));
+    return parent + '.' + folded_name(trim(key));
   }
 
   /// A name matches at any depth, and arrays on the way do not count.
   bool is_named(std::string_view path) const {
-    return std::ranges::any_of(names_, [&](const std::string& name) {
-      return path.ends_with(name) && (path.size() == name.size() || path[path.size() - name.size() - 1] == '.');
+    return std::ranges::any_of(names_, [&](const std::string& name) { return ends_with_name(path, name); });
+  }
+
+  /// Whether a named field belongs inside this one. A scalar that stands here may be that field's value.
+  bool is_parent(std::string_view path) const {
+    return std::ranges::any_of(names_, [&](std::string_view name) {
+      for (std::size_t dot = name.find('.', 1); dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
+        if (ends_with_name(path, name.substr(0, dot))) return true;
+      }
+      return false;
     });
   }
 
   /// A string may hold a whole document.
-  bool embeds_named_field(const std::string& lower) const {
+  bool embeds_named_field(const std::string& text) const {
+    if (!text.contains('"')) return false;
+    const std::string document = folded_name(text);
     return std::ranges::any_of(names_, [&](const std::string& name) {
       const std::string key = '"' + name.substr(name.rfind('.') + 1);
-      return lower.contains(key + '"') || lower.contains(key + '\\');
+      return document.contains(key + '"') || document.contains(key + '\\');
     });
   }
 
@@ -164,7 +185,7 @@ class Redactor::Session {
     } else if (value.is(Kind::array)) {
       for (const Value& element : codec_.parser().elements(value, codec_.arena())) learn(element, path, is_secret);
     } else if (const std::string text = to_lower(codec_.text_of(value));
-               !value.is_absent() && (is_secret || embeds_named_field(text))) {
+               !value.is_absent() && (is_secret || is_parent(path) || embeds_named_field(text))) {
       secrets_.insert(text);
       add_words(text, secret_words_);
     }
@@ -178,7 +199,8 @@ class Redactor::Session {
       auto* const members = arena.allocate<json::Member>(value.members().size());
       json::Member* end = members;
       for (const auto& [key, member] : value.members()) {
-        const bool hides_key = !path.empty() && repeats_secret(key.name());
+        const bool is_column = has_header_ && path.empty();
+        const bool hides_key = !is_column && repeats_secret(key.name());
         if (leaves == Leaves::remember && !hides_key) add_words(key.name(), plain_words_);
         std::construct_at(end++, hides_key ? json::Key::plain(mask_text) : key,
                           masked(member, path_to(path, key.name()), leaves));
@@ -192,6 +214,7 @@ class Redactor::Session {
         std::construct_at(elements + index, masked(before[index], path, leaves));
       return Value::array({elements, before.size()});
     }
+    if (is_parent(path)) return Value::quoted(mask_text);
     std::string text = codec_.text_of(value);
     if (leaves == Leaves::only_remembered ? !plain_values_.contains(text) : repeats_secret(text))
       return Value::quoted(mask_text);
@@ -202,7 +225,8 @@ class Redactor::Session {
 
   const std::vector<std::string>& names_;
   RecordCodec& codec_;
-  bool is_opaque_ = false;  ///< A record could not be parsed, so any of it may be secret.
+  bool is_opaque_ = false;   ///< A record could not be parsed, so any of it may be secret.
+  bool has_header_ = false;  ///< The outer keys are a CSV file's columns, and not the record's own.
   Words secrets_;
   Words secret_words_;
   Words plain_values_;
@@ -211,7 +235,7 @@ class Redactor::Session {
 
 Redactor::Redactor(const Redactions& redactions) {
   for (const auto& [field, spellings] : redactions) {
-    for (const std::string& spelling : spellings) names_.push_back(to_lower(trim(spelling)));
+    for (const std::string& spelling : spellings) names_.push_back(folded_name(trim(spelling)));
   }
 }
 

@@ -12,6 +12,9 @@ using sqlite::Redactions;
 inline constexpr const char* every_field = "*";
 inline constexpr std::string_view mask_text = "[redacted]";
 
+/// As `fields` compares names: in any case, and with a space or a hyphen for `_`.
+std::string folded_name(std::string_view name);
+
 /// Masks the values of some fields, and all else that may repeat them. Where it cannot tell, it masks. Not thread-safe.
 class Redactor {
  public:
@@ -26,7 +29,7 @@ class Redactor {
  private:
   class Session;
 
-  std::vector<std::string> names_;  ///< In lower case.
+  std::vector<std::string> names_;  ///< In lower case, with `_` for spaces and hyphens.
   RecordCodec codec_;
 };
 

@@ -1,5 +1,6 @@
 #include "triage/replay.hpp"
 
+#include "core/calendar.hpp"
 #include "host/switchboard.hpp"
 #include "store/sqlite/ledger_rows.hpp"
 #include "triage/summaries.hpp"
@@ -11,13 +12,63 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Leaves out the time of `since`, which differs each time that it is given as a span.
-std::string text_of(const Filter& filter) {
+std::string text_of(const Filter& filter, std::string since) {
   const Selection& selection = filter.selection;
+  if (since.empty() && selection.since) since = format_utc(*selection.since);
   return fmt::format("ids {}\ngroup {}\nstep {}\ncategory {}\nsince {}\nlimit {}\nafter {}\nwhere {}",
                      fmt::join(selection.ids, " "), selection.group.value_or(""), selection.step.value_or(""),
-                     selection.category.value_or(""), selection.since.has_value(), selection.limit.value_or(-1),
-                     filter.after_id, filter.where);
+                     selection.category.value_or(""), since, selection.limit.value_or(-1), filter.after_id,
+                     filter.where);
+}
+
+sqlite::ReplayProgress sum_of(sqlite::Database& database, const std::vector<std::int64_t>& replays) {
+  sqlite::ReplayProgress sum;
+  for (const std::int64_t id : replays) {
+    const sqlite::ReplayProgress one = sqlite::replay_progress(database, id);
+    sum = {sum.chosen + one.chosen, sum.queued + one.queued, sum.unsettled + one.unsettled, sum.fixed + one.fixed,
+           sum.too_large + one.too_large};
+  }
+  return sum;
+}
+
+/// False if another process has the lock.
+bool try_lock(StateFolder& folder) {
+  try {
+    folder.lock();
+    return true;
+  } catch (const Exception& exception) {
+    if (exception.error().type != "already_running") throw;
+    return false;
+  }
+}
+
+/// What `status` says of the last run, which a replay on its own is not.
+struct LastRun {
+  sqlite::Status status;
+  sqlite::Mailbox::Notices notices;
+
+  static std::optional<LastRun> of(const StateFolder& folder) {
+    const auto store = folder.open_to_read();
+    if (!store || store->load().epoch.number == 0) return std::nullopt;
+    sqlite::Mailbox::Notices all = sqlite::Mailbox(folder.store_path()).notices();
+    LastRun last{store->status(0), {}};
+    for (const char* name : {host::reason_notice, host::whole_reason_notice, host::unread_notice, host::hash_notice})
+      last.notices[name] = all[name];
+    return last;
+  }
+  void restore(Desk& desk) const {
+    sqlite::save_last_run(desk.database(), status.state, status.this_run);
+    sqlite::Mailbox(desk.folder().store_path()).put_up(notices);
+  }
+};
+
+/// Needs the lock. Letters in a prepared epoch may have been written, so they are left to the next run.
+void give_back_cancelled(Desk& desk) {
+  std::int64_t after_id = 0;
+  const Epoch prepared = desk.folder().open_to_read()->prepared().value_or(Epoch());
+  for (const Epoch::Retried& each : prepared.retried) after_id = std::max(after_id, each.letter_id);
+  for (const std::int64_t id : sqlite::cancelled_replays(desk.database()))
+    sqlite::give_back(desk.database(), id, after_id);
 }
 
 class Replay {
@@ -55,7 +106,7 @@ class Replay {
     if (running && options_.is_current && !options_.is_current(*running))
       fatal(stale_steps, "the running pipeline has other steps than the file has now, so nothing was replayed");
     const sqlite::ReplayTerms terms{
-        .selection = text_of(filter),
+        .selection = text_of(filter, options_.since_text),
         .gap = options_.rate > 0 ? std::chrono::ceil<Duration>(1s / options_.rate) : Duration(),
         .max_bytes = running ? sqlite::saved_record_limit(desk_.database()).value_or(Limits().record_bytes)
                              : pipeline().limits.record_bytes};
@@ -90,12 +141,8 @@ class Replay {
   bool run_here() {
     StateFolder folder(desk_.files(), desk_.folder().path());
     const Pipeline& steps = pipeline();
-    try {
-      folder.lock();
-    } catch (const Exception& exception) {
-      if (exception.error().type != "already_running") throw;
-      return false;
-    }
+    if (!try_lock(folder)) return false;
+    const std::optional<LastRun> last_run = LastRun::of(folder);
     // The engine would go on until no record at all is pending, however long their retries take. Records that only
     // waited for a replayed letter's key may still flow.
     Clock clock;
@@ -115,6 +162,8 @@ class Replay {
                                             .drain = &drain_,
                                             .cancel = options_.cancel,
                                             .on_progress = stop_when_settled});
+    // A failure is news, and `status --reveal` is where its whole message is read.
+    if (last_run && report.state != RunState::failed) last_run->restore(desk_);
     result_.error = report.error;
     if (report.state == RunState::paused) result_.end = Replayed::End::paused;
     if (report.state == RunState::failed) result_.end = Replayed::End::failed;
@@ -135,6 +184,35 @@ class Replay {
 
 Replayed replay(Desk& desk, const Filter& filter, const ReplayOptions& options) {
   return Replay(desk, options).run(filter);
+}
+
+Cancelled cancel_replays(Desk& desk) {
+  const std::vector<std::int64_t> ids = sqlite::unfinished_replays(desk.database());
+  if (ids.empty()) return {};
+  const std::int64_t chosen = sum_of(desk.database(), ids).chosen;
+  sqlite::cancel_replays(desk.database());
+  Clock clock;
+  // A running copy looks ten times a second. The wait is longer only while a step holds letters that it has taken.
+  for (const Duration start = clock.steady();
+       !sqlite::cancelled_replays(desk.database()).empty() && clock.steady() - start < 5s;
+       std::this_thread::sleep_for(25ms)) {
+    StateFolder folder(desk.files(), desk.folder().path());
+    if (folder.is_locked_by_another() || !try_lock(folder)) continue;
+    give_back_cancelled(desk);
+    break;
+  }
+  const sqlite::ReplayProgress left = sum_of(desk.database(), ids);
+  return {chosen - left.chosen, left.unsettled};
+}
+
+sqlite::ReplayProgress unfinished_letters(sqlite::Database& database) {
+  return sum_of(database, sqlite::unfinished_replays(database));
+}
+
+std::int64_t count_replaying(Desk& desk, Filter filter) {
+  if (sqlite::unfinished_replays(desk.database()).empty()) return 0;
+  filter.selection.limit.reset();
+  return count_of(desk.select(filter, Desk::Letters::replaying));
 }
 
 std::optional<std::string> running_config(Desk& desk) {

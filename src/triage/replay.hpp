@@ -10,6 +10,8 @@ inline constexpr const char* stale_steps = "stale_steps";
 
 struct ReplayOptions {
   double rate = 0;  ///< Letters a second; 0 for no limit.
+  /// The filter's `since` as it was given. A span means another time whenever it is given, but the same replay.
+  std::string since_text{};
   /// Builds the pipeline, or throws. Called only if no copy of it runs.
   std::function<Pipeline()> load{};
   /// Whether a running copy with this configuration hash may do the work. Left empty, any may.
@@ -40,6 +42,18 @@ struct Replayed {
 /// Runs the letters through the pipeline once, and waits until each has a verdict. A running copy does the work, and
 /// otherwise this process. If a replay with the same filter is unfinished, it finishes that one and adds nothing.
 Replayed replay(Desk& desk, const Filter& filter, const ReplayOptions& options);
+
+struct Cancelled {
+  std::int64_t given_back = 0;  ///< They are dead letters again.
+  std::int64_t under_way = 0;   ///< They have run and wait for a retry or a commit, so they go on.
+};
+/// Cancels every unfinished replay, whether or not the pipeline runs.
+Cancelled cancel_replays(Desk& desk);
+
+/// The sum over all replays that are unfinished.
+sqlite::ReplayProgress unfinished_letters(sqlite::Database& database);
+/// How many letters fit the filter, but are being replayed.
+std::int64_t count_replaying(Desk& desk, Filter filter);
 
 /// The configuration hash of the copy that runs, if one does.
 std::optional<std::string> running_config(Desk& desk);

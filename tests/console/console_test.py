@@ -128,6 +128,28 @@ class Console(unittest.TestCase):
         loaded = self.browser.execute_script("return performance.getEntriesByType('resource').map(e => e.name)")
         self.assertEqual({urlsplit(name).path.split("/")[1] for name in loaded}, {"api"})
 
+    def test_a_paused_pipeline_and_changes_from_outside(self):
+        self.browser = self.enterContext(open_browser())
+        self.browser.get(self.url)
+        self.start("run", "p.yaml")
+        self.see("#letter", "amount: required, but missing")
+        self.click("#pause", "Pause")
+        self.see("#state", "paused")
+        self.click("#replay", "Replay")
+        self.click("#yes", "Replay")
+        self.see("#outcome", "30 are still queued. The pipeline is paused")
+        self.click("#cancel-replay", "Cancel replay of 30")
+        self.see("#ledger", "0\nPending\n33\nDead")
+
+        (self.folder / "p.yaml").write_text(PIPELINE + "threads: 1\n")
+        self.click("#letter button", "Replay this")
+        self.see("#outcome", "Press Update first")
+        self.assertNotIn("bycatch", self.browser.find_element(By.ID, "outcome").text)
+
+        subprocess.run([BYCATCH, "dlq", "discard", "p.yaml", "--all"], cwd=self.folder, check=True, capture_output=True)
+        self.see("#letter .pill", "discarded")
+        self.assertFalse(self.browser.find_element(By.ID, "outcome").is_displayed())
+
     def test_it_answers_only_its_own_page(self):
         url = urlsplit(self.url)
 

@@ -44,30 +44,31 @@ alerts:
 
 TEST_F(Alerts, FromOneAlertToFixedWhileThePipelineRuns) {
   accept_all();
-  with_channels("{name: team, slack: 'URL/slack'}", "thresholds: {pause: off}");
+  with_channels("{name: team, slack: 'URL/slack'}");
   write("in.jsonl", orders(1000));
   const pid_t process = start("exec bycatch run p.yaml --json --set source.file.follow=true");
   wait_until([&] { return status("written") == "1000"; });
 
   append("in.jsonl", orders(400'000, "total"));
-  wait_until([&] { return status("dead") == "400000" && !api.seen().empty(); });
+  wait_until([&] { return status("state") == "paused" && !api.seen().empty(); });
   const std::vector<std::string> groups = lines_of(run("bycatch dlq groups p.yaml --json").out);
   ASSERT_THAT(groups, SizeIs(1));
   const std::string group = member(groups[0], "group");
-  EXPECT_THAT(
-      posted("/slack", {"text"}),
-      ElementsAre(testing::AllOf(HasSubstr("[error] orders: records are becoming dead letters"), HasSubstr(group),
-                                 HasSubstr("amount: required, but missing"), Not(HasSubstr("42.42")))));
+  const std::string dead = status("dead");
+  EXPECT_THAT(posted("/slack", {"text"}),
+              ElementsAre(testing::AllOf(HasSubstr("[critical] orders: records are becoming dead letters"),
+                                         HasSubstr(status("reason")), HasSubstr(group),
+                                         HasSubstr("amount: required, but missing"), Not(HasSubstr("42.42")))));
 
   run("sed -i 's/required: true/&, aliases: [total]/' p.yaml");
-  EXPECT_EQ(member(run("bycatch dlq replay p.yaml --json --dry-run --group " + group).out, "would_fix"), "400000");
-  EXPECT_EQ(run("bycatch update p.yaml").code, 0);
-  EXPECT_EQ(member(run("bycatch dlq replay p.yaml --json --group " + group).out, "fixed"), "400000");
-  wait_until([&] { return api.seen().size() == 2; });
-  EXPECT_THAT(posted("/slack", {"text"}).back(), HasSubstr("[resolved]"));
+  EXPECT_EQ(member(run("bycatch dlq replay p.yaml --json --dry-run --group " + group).out, "would_fix"), dead);
+  EXPECT_EQ(run("bycatch update p.yaml && bycatch resume p.yaml").code, 0);
+  EXPECT_EQ(member(run("bycatch dlq replay p.yaml --json --group " + group).out, "fixed"), dead);
+  wait_until([&] { return status("written") == "401000" && posted("/slack", {"text"}).back().contains("[resolved]"); });
   ::kill(process, SIGTERM);
-  expect_end(wait(process), "0: 401000 0 0");
-  EXPECT_THAT(api.seen(), SizeIs(2));
+  const Exit exit = wait(process);
+  expect_end(exit, "0: 401000 0 0");
+  EXPECT_THAT(exit.err, testing::ContainsRegex("\nnote: updated to"));
 }
 
 TEST_F(Alerts, ARunThatStopsTellsEachChannelBySeverityAndALaterOneResolves) {
@@ -142,6 +143,79 @@ TEST_F(Alerts, MistakesInTheFileAreNamed) {
   for (const char* cause :
        {"exactly one of", "another channel", "must start with https://", "did you mean `backlog`", "HOST:PORT"})
     EXPECT_THAT(problems, HasSubstr(cause));
+}
+
+TEST_F(Alerts, AResumeEndsThePageAndASecondPausePagesAgain) {
+  accept_all();
+  with_channels("{name: a, severity: critical, pagerduty: {routing_key: KEY, url: 'URL/pd'}}");
+  write("in.jsonl", orders(2000, "total"));
+  const pid_t process = start("exec bycatch run p.yaml --set source.file.follow=true");
+  wait_until([&] { return api.seen().size() == 1; });
+  run("bycatch resume p.yaml");
+  wait_until([&] { return api.seen().size() == 2; });
+  append("in.jsonl", orders(2000, "total"));
+  wait_until([&] { return api.seen().size() == 3; });
+  ::kill(process, SIGTERM);
+  wait(process);
+  EXPECT_THAT(posted("/pd", {"event_action"}), ElementsAre("trigger", "resolve", "trigger"));
+}
+
+TEST_F(Alerts, RecordsThatUseUpTheirRetriesAreAPoisonGroup) {
+  api.serve([](const Seen& seen) { return Said{seen.target == "/api" && seen.holds(3) ? 500 : 200}; });
+  with_sink("url: 'URL/api'", "alerts: {channels: [{name: b, webhook: 'URL/hook'}]}");
+  expect_end(run_on(20), "0: 19 1 0");
+  EXPECT_THAT(posted("/hook", {"title"}), testing::Contains("a new kind of poison record"));
+}
+
+TEST_F(Alerts, ASmallBatchThatDiesWholeAlertsAndAResetLetsThatResolve) {
+  accept_all();
+  with_channels("{name: b, webhook: 'URL/hook'}");
+  write("in.jsonl", orders(3, "total"));
+  run("bycatch run p.yaml; bycatch reset p.yaml --yes");
+  write("in.jsonl", orders(3));
+  run("bycatch run p.yaml");
+  EXPECT_THAT(posted("/hook", {"status", "key"}), ElementsAre("firing dead_letters", "resolved dead_letters"));
+}
+
+TEST_F(Alerts, AFatalErrorNamesItsCauseAndQuotesARecordOnlyOnRequest) {
+  api.serve([](const Seen& seen) { return Said{seen.target == "/api" ? 401 : 200, seen.body}; });
+  write("in.jsonl", "{\"id\":1,\"name\":\"Zebrason\"}\n");
+  write("step.sh", R"(while read -r line; do
+    echo '{"error":{"category":"fatal","type":"NoLicence","message":"cannot go on with Zebrason"}}'; done)");
+  for (const auto& [step, cause] : {std::pair("http: {url: 'URL/api', method: POST, body: record}", "answered 401"),
+                                    {"exec: {command: [sh, step.sh]}", "NoLicence"}}) {
+    with(
+        fmt::format("steps: [{{{}}}]\nsink: {{file: out.jsonl}}\ndead_letters: {{redact: [name]}}\n"
+                    "alerts: {{channels: [{{name: b, webhook: 'URL/hook'}}]}}",
+                    step));
+    run("rm -rf .bycatch out.jsonl");
+    for (const char* command :
+         {"run p.yaml --json", "run p.yaml", "status p.yaml", "status p.yaml --json", "try p.yaml"}) {
+      EXPECT_THAT(run(fmt::format("bycatch {} 2>&1", command)).out,
+                  testing::AllOf(HasSubstr(cause), Not(HasSubstr("Zebrason"))))
+          << command;
+    }
+    EXPECT_THAT(posted("/hook", {"details"}).back(), testing::AllOf(HasSubstr(cause), Not(HasSubstr("Zebrason"))));
+    EXPECT_THAT(run("bycatch status p.yaml --reveal").out, HasSubstr("Zebrason"));
+  }
+}
+
+TEST_F(Alerts, AProgramsWordsOnAnOutageAreNotSent) {
+  accept_all();
+  write("step.sh", R"(while read -r line; do echo '{"error":{"category":"outage","message":"no Zebrason"}}'; done)");
+  with(
+      "steps: [{exec: {command: [sh, step.sh]}}]\nsink: {file: out.jsonl}\nretry: {base: 10ms, outage_limit: 200ms}\n"
+      "alerts: {channels: [{name: b, webhook: 'URL/hook'}]}");
+  EXPECT_EQ(run_on(3).code, 3);
+  EXPECT_THAT(posted("/hook", {"details"}),
+              ElementsAre(testing::AllOf(HasSubstr("outage_limit"), Not(HasSubstr("Zebrason")))));
+}
+
+TEST_F(Alerts, AForwardTargetsReplyStaysOutOfTheLog) {
+  api.serve([](const Seen& seen) { return Said{401, seen.body}; });
+  with("sink: {file: out.jsonl}\ndead_letters: {forward: [{http: {url: 'URL/copies'}}]}");
+  write("in.jsonl", "Zebrason\n");
+  EXPECT_THAT(run("bycatch run p.yaml").err, testing::AllOf(HasSubstr("answered 401"), Not(HasSubstr("Zebrason"))));
 }
 
 }  // namespace

@@ -56,7 +56,8 @@ TEST_F(Auth, A401ForANewTokenIsFatal) {
   with_oauth2();
   const Exit exit = run_on(1);
   EXPECT_EQ(exit.code, 1);
-  EXPECT_THAT(exit.err, HasSubstr("401: bad Bearer ***"));
+  EXPECT_THAT(exit.err, HasSubstr("answered 401"));
+  EXPECT_THAT(run("bycatch status p.yaml --reveal").out, HasSubstr("401: bad Bearer ***"));
   EXPECT_THAT(api.seen(), SizeIs(2));
 }
 

@@ -126,5 +126,28 @@ RC_GTEST_PROP(AlertRules, EachAlertIsResolvedOnceAndNoneIsRepeated, ()) {
   RC_ASSERT(open.empty());
 }
 
+TEST(AlertRules, EachPauseIsTold) {
+  Watched run;
+  Vitals& vitals = run.reading.vitals;
+  const auto pause = [&] {
+    vitals.activity = Vitals::Activity::paused;
+    vitals.reason = "12.0% of the last 100 records are dead letters, over the pause threshold of 10%";
+    vitals.report.judged_records += 100;
+    return run.pass(1h);
+  };
+  EXPECT_THAT(pause(), ElementsAre("critical dead_letters"));
+  // It was resumed, and paused again, between two readings.
+  EXPECT_THAT(pause(), ElementsAre("critical dead_letters"));
+  EXPECT_THAT(run.details, HasSubstr(vitals.reason));
+
+  // An update starts a lookout that has no proof of a recovery yet.
+  run.lookout = Lookout({}, run.reading, {}, true);
+  vitals.activity = Vitals::Activity::running;
+  vitals.reason.clear();
+  EXPECT_THAT(run.pass(10s), ElementsAre("error dead_letters"));
+  EXPECT_THAT(run.book.incidents.at("dead_letters").alert.details, testing::Not(HasSubstr("paused")));
+  EXPECT_THAT(pause(), ElementsAre("critical dead_letters"));
+}
+
 }  // namespace
 }  // namespace bycatch::observe

@@ -179,5 +179,20 @@ TEST_F(Forward, ATransactionalSinkGetsEachCopyOnceThoughCommitsFail) {
   EXPECT_THAT(table->ids, ElementsAre("1", "2", "3"));
 }
 
+TEST_F(Forward, ALetterGoesWhereItsFirstCategoryDoes) {
+  configure("", R"(dead_letters:
+  forward:
+    - {category: validation, resolutions: true, file: invalid.jsonl}
+    - {category: poison, resolutions: true, file: far/poison.jsonl})");
+  write("far", "a file where a folder should be");
+  run_on("{\"id\":1\n");
+  dlq("edit", "1 --record '{\"id\":1}'");
+  dlq("replay", "--all");
+  ASSERT_EQ(letter(1, "category"), "validation");
+  run("rm far; bycatch dlq discard p.yaml --all; bycatch run p.yaml");
+  EXPECT_THAT(column(read("far/poison.jsonl"), "resolution"), ElementsAre("null", "discarded"));
+  EXPECT_EQ(read("invalid.jsonl"), "");
+}
+
 }  // namespace
 }  // namespace bycatch::test

@@ -70,5 +70,19 @@ TEST_F(Import, ReadsASpreadsheetsCsv) {
   EXPECT_EQ(letter(2, "position"), "3");
 }
 
+TEST_F(Import, ALetterThatTheFileResolvesLaterIsLeftOut) {
+  configure("", "dead_letters: {forward: [{resolutions: true, file: q.jsonl}, {resolutions: true, file: q.csv}]}");
+  run_on(renamed_deals(3));
+  run("bycatch dlq discard p.yaml --id 2; bycatch run p.yaml");
+  for (const char* source : {"q.jsonl", "q.csv", "- < q.jsonl", "<(gzip < q.jsonl)"}) {
+    run("rm -rf other");
+    EXPECT_EQ(
+        members(dlq("import", fmt::format("--set state_dir=other --json {}", source)).out, {"imported", "resolved"}),
+        "2 2")
+        << source;
+    EXPECT_THAT(column(dlq("export", "--set state_dir=other").out, "position"), ElementsAre("1", "3"));
+  }
+}
+
 }  // namespace
 }  // namespace bycatch::test

@@ -102,5 +102,24 @@ TEST(Redactor, MasksWhatAnExceptionOrAnEnvelopeRepeats) {
   EXPECT_THAT(letter.failed.rare().envelope->headers, ElementsAre(Header{"Name", "[redacted]"}, Header{"v", "2"}));
 }
 
+TEST_F(Redact, LooseSpellingsAScalarParentAndKeysAreMaskedToo) {
+  write("p.yaml", R"(name: loose
+source: {file: 'loose.*'}
+steps: [{fields: {id: int, phone_number: {type: string, aliases: [cell_no]}}, other_fields: reject}]
+sink: {file: loose_out.jsonl}
+dead_letters: {redact: [phone-number, card.number]})");
+  write("loose.csv", "id,Phone Number\nx,hush111\n");
+  write("loose.jsonl", R"({"id":"x","phone_number":"hush222"}
+{"id":"x","Cell-No":"hush333"}
+{"id":"x","card":"hush444"}
+{"id":"x","card":["hush555"]}
+{"id":1,"phone_number":"hush666","hush666":1}
+)");
+  run("bycatch run p.yaml");
+  const std::string shown = dlq("export").out;
+  EXPECT_EQ(lines_of(shown).size(), 6);
+  EXPECT_THAT(shown + dlq("groups").out, testing::Not(HasSubstr("hush")));
+}
+
 }  // namespace
 }  // namespace bycatch::test

@@ -178,5 +178,70 @@ TEST_F(Replay, ADryRunStopsBeforeAStepThatReachesOutside) {
   EXPECT_EQ(read("out.jsonl"), "");
 }
 
+TEST_F(Replay, OnlyTheSameSinceResumesAReplay) {
+  run_on(renamed_deals(10));
+  configure(alias);
+  Background first(*this, "bycatch dlq replay p.yaml --since 1h --rate 0.01");
+  ASSERT_TRUE(eventually([&] { return ledger() == "10 1 9 0 0"; }));
+  first.stop(SIGTERM);
+  EXPECT_EQ(member(dlq("replay", "--since 30d --json").out, "resumed"), "false");
+  EXPECT_EQ(members(dlq("replay", "--since 1h --json").out, {"resumed", "fixed"}), "true 10");
+}
+
+TEST_F(Replay, QueuedLettersAreNamedAndCanBeTakenBack) {
+  run_on(renamed_deals(200));
+  configure(alias);
+  Background slow(*this, "bycatch dlq replay p.yaml --all --rate 0.01");
+  ASSERT_TRUE(eventually([&] { return ledger() == "200 1 199 0 0"; }));
+  slow.stop(SIGKILL);
+  for (const char* command :
+       {"discard p.yaml", "edit p.yaml --field a=1", "edit p.yaml --undo", "replay p.yaml --dry-run"}) {
+    EXPECT_THAT(run(fmt::format("bycatch dlq {} --all", command)).err,
+                testing::AllOf(HasSubstr("199 letters"), HasSubstr("--cancel")));
+  }
+  EXPECT_EQ(dlq("replay", "--cancel --id 5").code, 2);
+  EXPECT_EQ(members(dlq("replay", "--cancel --json").out, {"cancelled", "under_way"}), "199 0");
+  EXPECT_EQ(ledger(), "200 1 0 199 0");
+  EXPECT_EQ(members(dlq("replay", "--all --json").out, {"resumed", "fixed"}), "false 199");
+}
+
+TEST_F(Replay, CancelledWhileItRunsEachLetterIsWrittenOrDead) {
+  run_on(renamed_deals(20'000));
+  configure(alias, "", followed);
+  Background pipeline(*this, "bycatch run p.yaml");
+  ASSERT_TRUE(eventually([&] { return member(run("bycatch status p.yaml --json").out, "state") == "running"; }));
+  const pid_t replay = start("bycatch dlq replay p.yaml --all --rate 500");
+  ASSERT_TRUE(eventually([&] { return !read("out.jsonl").empty(); }));
+  const int cancelled = std::stoi(member(dlq("replay", "--cancel --json").out, "cancelled"));
+  EXPECT_GT(cancelled, 0);
+  EXPECT_EQ(wait(replay).code, 0);
+  EXPECT_EQ(ledger(), fmt::format("20000 {} 0 {} 0", 20'000 - cancelled, cancelled));
+  dlq("replay", "--all");
+  EXPECT_THAT(pipeline.stop(SIGTERM).out, testing::Not(testing::ContainsRegex(" -[0-9]")));
+  EXPECT_TRUE(holds_each_once("out.jsonl", 20'000));
+}
+
+TEST_F(Replay, StatusKeepsTheLastRunAndCountsHeldKeys) {
+  const char* const order = "order: {key: record.id, hold_after_dead: true}";
+  configure("", order);
+  run_on(renamed_deals(3));
+  configure(alias, order);
+  dlq("replay", "--id 1");
+  EXPECT_EQ(members(run("bycatch status p.yaml --json").out, {"state", "this_run.read", "this_run.dead", "held_keys"}),
+            "finished 3 3 2");
+  EXPECT_THAT(run("bycatch status p.yaml").out, HasSubstr("hold 2 keys"));
+}
+
+TEST_F(Replay, ARefusedUpdateSaysErrorOnce) {
+  configure("", "", followed);
+  write("in.jsonl", renamed_deals(1));
+  const Background pipeline(*this, "bycatch run p.yaml");
+  ASSERT_TRUE(eventually([&] { return ledger() == "1 0 0 1 0"; }));
+  configure("nonsense: 1", "", followed);
+  const Exit refused = run("bycatch update p.yaml");
+  EXPECT_EQ(refused.code, 2);
+  EXPECT_THAT(refused.err, testing::AllOf(HasSubstr("nonsense"), testing::Not(testing::StartsWith("error: "))));
+}
+
 }  // namespace
 }  // namespace bycatch::test

@@ -26,7 +26,11 @@ Error transport_error(const Reply& reply, const Peer& peer, const Secrets& secre
   const auto error = [&](Category category, const char* type, std::string_view words) {
     const std::string pattern = fmt::format("{} {}", peer.name, words);
     const bool shows_detail = !peer.is_address_secret && !reply.fault_detail.empty();
-    return error_with_body(category, type, pattern, shows_detail ? reply.fault_detail : reply.fault_text, secrets);
+    Error result =
+        error_with_body(category, type, pattern, shows_detail ? reply.fault_detail : reply.fault_text, secrets);
+    // No record had been sent, so logs may tell what is wrong with the certificate.
+    if (reply.fault == Fault::tls) result.pattern = result.message;
+    return result;
   };
   switch (reply.fault) {
     case Fault::no_address: return error(Category::outage, "dns", "has a name that cannot be resolved");

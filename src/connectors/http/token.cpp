@@ -17,6 +17,8 @@ Error endpoint_error(const Reply& reply, const Service& service) {
   // Its own types, so that `errors: {400: skip}` cannot be taken to cover it.
   error.type = may_pass ? "oauth2_unavailable" : "oauth2_refused";
   for (std::string* const text : {&error.message, &error.pattern}) text->insert(0, "no OAuth 2 token: ");
+  // The token endpoint sees no record, so logs may quote it.
+  if (!may_pass) error.pattern = error.message;
   return error;
 }
 

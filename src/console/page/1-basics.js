@@ -13,7 +13,7 @@ async function ask(method, name, query = {}, body = undefined) {
     throw new Error('The console does not answer. Is `bycatch ui` still running?');
   });
   const text = await reply.text();
-  if (!reply.ok) throw new Error(text.replace(/^error: /, '').trim() || `The console answered ${reply.status}.`);
+  if (!reply.ok) throw new Error(text.trim() || `The console answered ${reply.status}.`);
   return text.split('\n').filter(Boolean).map((line) => JSON.parse(line));
 }
 

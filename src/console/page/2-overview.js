@@ -11,6 +11,7 @@ function showStatus(status) {
   fill(byId('reason'), status.reason);
   fill(byId('hash'), status.config_hash);
   byId('update').hidden = !['running', 'waiting', 'paused'].includes(status.state) || !status.is_running;
+  fill(byId('cancel-replay'), `Cancel replay of ${number(status.queued_for_replay)}`).hidden = status.queued_for_replay === 0;
   byId('pause').hidden = !['running', 'waiting'].includes(status.state);
   byId('resume').hidden = status.state !== 'paused' || !status.is_running;
   const counts = /** @type {const} */ (['read', 'written', 'filtered', 'pending', 'dead', 'discarded']);

@@ -2,7 +2,7 @@
 /* global ask, byId, el, svg, fill, number, percent, plural, ago, confirmed, letterParts, button, visible, refresh */
 /* exported showGroups */
 
-/** @type {{group?: Group, letterId?: number, shownGroups?: string}} */
+/** @type {{group?: Group, letterId?: number, after?: number, shownGroups?: string, isBusy?: boolean}} */
 const chosen = {};
 
 /** @param {Group} group */
@@ -25,6 +25,7 @@ function groupRow(group) {
 /** @param {Group[]} groups */
 async function showGroups(groups) {
   const chosenName = chosen.group && chosen.group.group;
+  const countBefore = chosen.group && chosen.group.count;
   if (chosen.group) {
     chosen.group = groups.find((group) => group.group === chosenName) || {...chosen.group, count: 0};
     showGroupTitle(chosen.group);
@@ -36,6 +37,11 @@ async function showGroups(groups) {
     chosen.shownGroups = shown;
   }
   if (!chosen.group && groups.length > 0) await chooseGroup(groups[0]);
+  // A run or a command has resolved letters, perhaps the one that is shown.
+  else if (chosen.group && chosen.group.count < Number(countBefore) && !chosen.isBusy && !byId('letter').querySelector('textarea')) {
+    byId('outcome').hidden = true;
+    await showLetters(chosen.after || 0, chosen.letterId);
+  }
 }
 
 /** @param {Group} group */
@@ -54,18 +60,25 @@ async function chooseGroup(group) {
   await showLetters(0);
 }
 
-/** @param {number} after @param {number} [wanted] The letter to show, if it is still in the group. */
+/** @param {number} after @param {number} [wanted] The letter to show, whatever has become of it. */
 async function showLetters(after, wanted) {
   const {group} = /** @type {Group} */ (chosen.group);
   const letters = /** @type {Letter[]} */ (await ask('GET', 'list', {group, after}));
   if (!chosen.group || chosen.group.group !== group) return;
+  chosen.after = after;
   const ids = letters.map((letter) => letter.id).slice(0, 8);
   fill(byId('letters'),
     after > 0 && button('button', '‹ First', () => attempt(() => showLetters(0))),
-    ...ids.map((id) => button('button', `#${id}`, () => attempt(() => showLetter(id)))),
+    ...ids.map((id) => button('button', `#${id}`, () => attempt(() => {
+      byId('outcome').hidden = true;
+      return showLetter(id);
+    }))),
     letters.length > ids.length && button('button', 'Next ›', () => attempt(() => showLetters(ids[ids.length - 1]))));
   if (wanted || ids.length > 0) await showLetter(wanted || ids[0]);
-  else fill(byId('letter'));
+  else {
+    chosen.letterId = undefined;
+    fill(byId('letter'));
+  }
 }
 
 /** @param {number} id */
@@ -77,6 +90,7 @@ async function showLetter(id) {
   /** @param {string} name @param {string} [body] */
   const change = (name, body) => attempt(async () => {
     await ask('POST', name, {id}, body);
+    byId('outcome').hidden = true;
     await showLetter(id);
   });
   fill(byId('letter'), ...letterParts(view, {
@@ -118,18 +132,26 @@ async function attempt(action) {
 async function busyWith(doing, action) {
   const buttons = Array.from(byId('detail').querySelectorAll('button'));
   for (const each of buttons) each.disabled = true;
+  chosen.isBusy = true;
   showOutcome('', doing);
   await attempt(action);
   for (const each of buttons) each.disabled = false;
   await refresh();
+  chosen.isBusy = false;
+}
+
+/** @param {number} count */
+function passedOver(count) {
+  return count > 0 && ` Passed over ${plural(count, 'letter')} that a replay has queued.`;
 }
 
 /** @param {Query} which */
 function dryRun(which) {
   return busyWith('Checking…', async () => {
     const [result] = /** @type {DryRun[]} */ (await ask('POST', 'dry-run', which));
-    showOutcome(result.would_fail === 0 ? 'good' : 'warning',
+    showOutcome(result.would_fail + result.replaying === 0 ? 'good' : 'warning',
       el('b', `A replay would fix ${number(result.would_fix)} of ${number(result.selected)}.`), 'Nothing was written.',
+      passedOver(result.replaying),
       result.unchecked_steps.length > 0 && ` Not checked, since they call outside: ${result.unchecked_steps.join(', ')}.`,
       failureLines(result.failures));
   });
@@ -140,8 +162,10 @@ async function replay(which, count) {
   if (count > 1 && !await confirmed(`Replay ${plural(count, 'letter')}? Those that pass are written to the sink.`, 'Replay')) return;
   await busyWith('Replaying…', async () => {
     const [result] = /** @type {Replayed[]} */ (await ask('POST', 'replay', which));
+    const isWaiting = result.state === 'paused' && result.pending > 0;
     showOutcome(result.fixed === result.selected ? 'good' : 'warning', el('b', `Fixed ${number(result.fixed)} of ${number(result.selected)}.`),
       result.failed > 0 && `${number(result.failed)} failed again.`, result.pending > 0 && ` ${number(result.pending)} are still queued.`,
+      isWaiting && ' The pipeline is paused; they run when it goes on.',
       failureLines(result.failures));
     await showLetters(0, Number(which.id));
   });
@@ -152,7 +176,7 @@ async function discard(which, count) {
   if (!await confirmed(`Discard ${plural(count, 'letter')}? A discarded letter can no longer be replayed.`, 'Discard')) return;
   await busyWith('Discarding…', async () => {
     const [result] = await ask('POST', 'discard', which);
-    showOutcome('good', el('b', `Discarded ${plural(result.discarded, 'letter')}.`));
+    showOutcome(result.replaying > 0 ? 'warning' : 'good', el('b', `Discarded ${plural(result.discarded, 'letter')}.`), passedOver(result.replaying));
     await showLetters(0);
   });
 }

@@ -19,12 +19,13 @@ async function refresh() {
   fill(byId('trouble'), trouble).hidden = !trouble;
 }
 
-for (const name of ['pause', 'resume', 'update']) {
+for (const name of ['pause', 'resume', 'update', 'cancel-replay']) {
   const control = /** @type {HTMLButtonElement} */ (byId(name));
   control.onclick = async () => {
     control.disabled = true;
     refusal = await ask('POST', name).then(() => '', (error) => error.message);
     control.disabled = false;
+    byId('outcome').hidden = true;
     await refresh();
   };
 }

@@ -6,6 +6,7 @@ type Child = Node | string | false | null | undefined;
 interface Status {
   name: string | null; state: string; is_running: boolean; reason: string | null; config_hash: string | null;
   read: number; written: number; filtered: number; pending: number; dead: number; discarded: number;
+  queued_for_replay: number;
 }
 interface Overview {
   from: number; to: number;
@@ -24,5 +25,5 @@ interface Letter {
 }
 interface Fault { part: string; offset: number; length: number }
 interface LetterView { letter: Letter; fault?: Fault; is_whole: boolean }
-interface DryRun { selected: number; would_fix: number; would_fail: number; unchecked_steps: string[]; failures: Failures[] }
-interface Replayed { selected: number; fixed: number; failed: number; pending: number; failures: Failures[] }
+interface DryRun { selected: number; replaying: number; would_fix: number; would_fail: number; unchecked_steps: string[]; failures: Failures[] }
+interface Replayed { state: string; selected: number; fixed: number; failed: number; pending: number; failures: Failures[] }

@@ -97,9 +97,11 @@ void Conversation::refuse_late_answers() {
   while (const std::optional<std::string_view> line = program_->next_line()) {
     if (!read_answer(*line, parser_, arena)) continue;
     program_.reset();
-    fatal("extra_answer", fmt::format("{} gave more answers than it got records, so some records may have been written "
-                                      "with another's answer; it must print exactly one line for each",
-                                      recipe_.command.name));
+    const std::string text = fmt::format(
+        "{} gave more answers than it got records, so some records may have been written "
+        "with another's answer; it must print exactly one line for each",
+        recipe_.command.name);
+    throw Exception({Category::fatal, "extra_answer", text, text});
   }
 }
 

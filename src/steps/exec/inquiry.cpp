@@ -20,6 +20,10 @@ std::string with_evidence(const std::string& text, const Round& round) {
   return round.evidence.empty() ? text : text + ": " + round.evidence;
 }
 
+std::string with_last_words(const std::string& text, const Round& round) {
+  return round.last_words.empty() ? text : text + "; its standard error ends with:\n" + round.last_words;
+}
+
 }  // namespace
 
 Inquiry::Inquiry(const Recipe& recipe, Conversation& conversation, Batch& batch, std::span<Item* const> items,
@@ -114,13 +118,17 @@ void Inquiry::refuse_if_unflushed(std::size_t index) {
 void Inquiry::refuse_if_broken(const Round& failure) {
   const bool was_silent = failure.end == End::hung || failure.end == End::shortfall;
   const Round idle = conversation_.watch_idle(50ms + (was_silent ? 0s : 2 * failure.took), batch_);
-  if (idle.end != End::complete)
-    refuse("program_failed", with_evidence(idle.problem + " before it got any record", idle), idle);
+  if (idle.end == End::complete) return;
+  // With no record yet, none of the program's words can be a record's.
+  const std::string text = with_last_words(
+      fmt::format("{} {}", recipe_.command.name, with_evidence(idle.problem + " before it got any record", idle)),
+      idle);
+  throw Exception({Category::fatal, "program_failed", text, text});
 }
 
 void Inquiry::refuse(const char* type, const std::string& what, const Round& round) const {
-  fatal(type, fmt::format("{} {}{}{}", recipe_.command.name, what,
-                          round.last_words.empty() ? "" : "; its standard error ends with:\n", round.last_words));
+  const std::string pattern = fmt::format("{} {}", recipe_.command.name, what);
+  throw Exception({Category::fatal, type, with_last_words(pattern, round), pattern});
 }
 
 void Inquiry::accept(std::vector<Answer>& answers) {

@@ -25,7 +25,8 @@ constexpr std::size_t kept_error_bytes = 8UZ << 10;
 constexpr int lifeline_number = 63;
 
 [[noreturn]] void cannot_start(const Command& command, int error) {
-  fatal("cannot_start", fmt::format("cannot start {}: {}", command.name, std::strerror(error)));
+  const std::string text = fmt::format("cannot start {}: {}", command.name, std::strerror(error));
+  throw Exception({Category::fatal, "cannot_start", text, text});
 }
 
 struct Pipe {

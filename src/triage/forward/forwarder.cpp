@@ -1,6 +1,7 @@
 #include "triage/forward/forwarder.hpp"
 
 #include "core/backoff.hpp"
+#include "host/disclosure.hpp"
 #include "runner/exceptions.hpp"
 #include "steps/decode.hpp"
 #include "triage/forward/forward_store.hpp"
@@ -97,9 +98,9 @@ Forwarder::Attempt Forwarder::attempt() {
                       .on_progress = [&](const RunProgress& progress) { delivered_ = progress.this_run.written; }});
     if (report.state == RunState::finished) return store.owes_copies() ? Attempt::more : Attempt::caught_up;
     if (!report.error) return Attempt::stopped;
-    error = report.error->message;
+    error = host::without_values(*report.error);
   } catch (...) {
-    error = current_fatal_error().message;
+    error = host::without_values(current_fatal_error());
   }
   if (std::exchange(last_error_, error) != error) context_.notify(error);
   return Attempt::failed;
