@@ -93,5 +93,26 @@ TEST_F(Metrics, APauseIsHealthyButNotReady) {
   EXPECT_THAT(member(second.err, "message"), HasSubstr("Address already in use"));
 }
 
+TEST_F(Metrics, TheExportedRuleSeesAPoisonGroupThatReplacesAnother) {
+  with("sink: {file: out.jsonl}");
+  write("cases.yaml", R"(rule_files: [rules.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'bycatch_open_poison_letters{pipeline="calls",group="old"}', values: 1x100 stale}
+      - {series: 'bycatch_open_poison_letters{pipeline="calls",group="new"}', values: _x101 1x10}
+    alert_rule_test:
+      - {eval_time: 90m, alertname: BycatchNewPoisonGroup, exp_alerts: []}
+      - eval_time: 105m
+        alertname: BycatchNewPoisonGroup
+        exp_alerts:
+          - exp_labels: {pipeline: calls, group: new, severity: error}
+            exp_annotations: {summary: 'calls: a new kind of poison record, in group new'}
+)");
+  const Exit check =
+      run("bycatch alerts export p.yaml --format prometheus > rules.yaml && promtool test rules cases.yaml");
+  EXPECT_EQ(check.code, 0) << check.out << check.err;
+}
+
 }  // namespace
 }  // namespace bycatch::test

@@ -21,7 +21,8 @@ function showStatus(status) {
 
 /** @param {Overview} overview @param {Group[]} groups */
 function showOverview(overview, groups) {
-  fill(byId('alerts'), ...overview.alerts.map((alert) => el(`div.banner.${alert.severity}`,
+  const worstFirst = ['critical', 'error', 'warning'].flatMap((severity) => overview.alerts.filter((alert) => alert.severity === severity));
+  fill(byId('alerts'), ...worstFirst.map((alert) => el(`div.banner.${alert.severity}`,
     el('b', alert.title), alert.details.split('\n')[0], el('span.muted', `  ·  began ${ago(alert.since)}`))));
   fill(byId('flow'), ...overview.stages.map((stage) => {
     const dead = groups.filter((group) => group.step === stage.name).reduce((sum, group) => sum + group.count, 0);

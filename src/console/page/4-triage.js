@@ -15,6 +15,7 @@ function groupRow(group) {
   const row = button('button.group', '', () => attempt(() => chooseGroup(group)));
   row.setAttribute('aria-pressed', String(!!chosen.group && chosen.group.group === group.group));
   row.dataset.group = group.group;
+  row.title = visible(group.pattern);
   return fill(row,
     el('span', el('b', number(group.count)), el('small', percent(group.share))),
     el('span', el('b', visible(group.pattern)),
@@ -63,9 +64,10 @@ async function chooseGroup(group) {
 /** @param {number} after @param {number} [wanted] The letter to show, whatever has become of it. */
 async function showLetters(after, wanted) {
   const {group} = /** @type {Group} */ (chosen.group);
+  chosen.after = after;
+  chosen.letterId = wanted;
   const letters = /** @type {Letter[]} */ (await ask('GET', 'list', {group, after}));
   if (!chosen.group || chosen.group.group !== group) return;
-  chosen.after = after;
   const ids = letters.map((letter) => letter.id).slice(0, 8);
   fill(byId('letters'),
     after > 0 && button('button', '‹ First', () => attempt(() => showLetters(0))),
@@ -75,10 +77,7 @@ async function showLetters(after, wanted) {
     }))),
     letters.length > ids.length && button('button', 'Next ›', () => attempt(() => showLetters(ids[ids.length - 1]))));
   if (wanted || ids.length > 0) await showLetter(wanted || ids[0]);
-  else {
-    chosen.letterId = undefined;
-    fill(byId('letter'));
-  }
+  else fill(byId('letter'));
 }
 
 /** @param {number} id */
