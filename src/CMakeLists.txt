@@ -10,6 +10,10 @@ bycatch_folder(crash bycatch_core bycatch_runner Threads::Threads)
 bycatch_folder(options bycatch_core bycatch_json)
 bycatch_folder(steps bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_options bycatch_needs::cctz
   bycatch_needs::re2)
+bycatch_folder(pq bycatch_core)
+# Only its headers: libpq is loaded when it is first used.
+find_path(BYCATCH_pq_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql pgsql REQUIRED)
+target_include_directories(bycatch_pq SYSTEM PUBLIC $<BUILD_INTERFACE:${BYCATCH_pq_INCLUDE_DIR}>)
 bycatch_folder(connectors/file bycatch_core bycatch_io bycatch_json bycatch_formats bycatch_options bycatch_steps)
 bycatch_folder(connectors/http bycatch_core bycatch_io bycatch_json bycatch_options bycatch_steps Threads::Threads
   ${CMAKE_DL_LIBS})
