@@ -10,20 +10,19 @@ constexpr std::size_t batch_messages = 2048;
 }  // namespace
 
 Fetcher::Fetcher(const Cluster& cluster, const std::string& group, const Limits& limits)
-    : client_(cluster,
-              {.type = RD_KAFKA_CONSUMER,
-               .defaults = {{"fetch.wait.max.ms", "100"},
-                            {"fetch.error.backoff.ms", "100"},
-                            {"check.crcs", "true"},
-                            {"queued.min.messages", "10000000"},
-                            {"queued.max.messages.kbytes",
-                             std::to_string(std::clamp(limits.memory_bytes / 8 >> 10U, 1UZ << 10, 1UZ << 20))}},
-               // librdkafka takes no assignment without a group's name. This client never joins that group.
-               .fixed = {{"group.id", group},
-                         {"enable.auto.commit", "false"},
-                         {"enable.auto.offset.store", "false"},
-                         {"enable.partition.eof", "true"},
-                         {"auto.offset.reset", "error"}}}),
+    : queue_bytes_(std::clamp(limits.memory_bytes / 16, 1UZ << 20, 1UZ << 30)),
+      client_(cluster, {.type = RD_KAFKA_CONSUMER,
+                        .defaults = {{"fetch.wait.max.ms", "100"},
+                                     {"fetch.error.backoff.ms", "100"},
+                                     {"check.crcs", "true"},
+                                     {"queued.min.messages", "10000000"},
+                                     {"queued.max.messages.kbytes", std::to_string(queue_bytes_ >> 10U)}},
+                        // librdkafka takes no assignment without a group's name. This client never joins that group.
+                        .fixed = {{"group.id", group},
+                                  {"enable.auto.commit", "false"},
+                                  {"enable.auto.offset.store", "false"},
+                                  {"enable.partition.eof", "true"},
+                                  {"auto.offset.reset", "error"}}}),
       queue_(KAFKA(queue_get_consumer)(client_.get()), KAFKA(queue_destroy)),
       batch_(batch_messages) {
   KAFKA(poll_set_consumer)(client_.get());
@@ -51,6 +50,19 @@ void Fetcher::start(const Offsets& offsets) {
   Partitions list;
   for (const auto& [place, offset] : offsets) list.add(place.first, place.second, offset);
   client_.check(KAFKA(assign)(client_.get(), list.get()), "start reading");
+  if (!offsets.empty())
+    nudger_ = std::jthread([this, offsets](const std::stop_token& stop) { keep_nudging(stop, offsets); });
+}
+
+/// Once its queue has been full, librdkafka fetches no more until something wakes the broker's thread, which can take a
+/// second. A request for the partitions' ends wakes just those threads.
+void Fetcher::keep_nudging(const std::stop_token& stop, const Offsets& offsets) {
+  const std::stop_callback wake(stop, [&] { nudges_.release(); });
+  for (nudges_.acquire(); !stop.stop_requested(); nudges_.acquire()) {
+    Partitions list;
+    for (const auto& [place, offset] : offsets) list.add(place.first, place.second, RD_KAFKA_OFFSET_END);
+    KAFKA(offsets_for_times)(client_.get(), list.get(), 2000);
+  }
 }
 
 const rd_kafka_message_t* Fetcher::refill(int limit_ms) {
@@ -62,6 +74,11 @@ const rd_kafka_message_t* Fetcher::refill(int limit_ms) {
   next_ = 0;
   count_ = take(0, batch_.size());
   if (count_ == 0 && limit_ms > 0) count_ = take(limit_ms, 1);
+  for (const rd_kafka_message_t* const message : std::span(batch_).first(count_)) bytes_since_nudge_ += message->len;
+  if (bytes_since_nudge_ > queue_bytes_ / 4) {
+    bytes_since_nudge_ = 0;
+    nudges_.release();
+  }
   return count_ > 0 ? batch_.front() : nullptr;
 }
 

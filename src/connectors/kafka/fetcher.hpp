@@ -2,6 +2,8 @@
 
 #include "connectors/kafka/member.hpp"
 
+#include <semaphore>
+
 namespace bycatch::kafka {
 
 /// Reads given partitions from given offsets, in no group. Not thread-safe.
@@ -25,13 +27,18 @@ class Fetcher {
  private:
   Offsets offsets_at(const std::set<Place>& places, std::int64_t which);
   const rd_kafka_message_t* refill(int limit_ms);
+  void keep_nudging(const std::stop_token& stop, const Offsets& offsets);
 
+  const std::size_t queue_bytes_;
   Client client_;
   Owned<rd_kafka_queue_t> queue_;
   void (*destroy_message_)(rd_kafka_message_t*) = KAFKA(message_destroy);
   std::vector<rd_kafka_message_t*> batch_;
   std::size_t next_ = 0;
   std::size_t count_ = 0;
+  std::size_t bytes_since_nudge_ = 0;
+  std::counting_semaphore<> nudges_{0};
+  std::jthread nudger_;
 };
 
 std::string_view value_of(const rd_kafka_message_t& message);

@@ -15,6 +15,11 @@ constexpr std::size_t batch_overhead = 61;
 constexpr std::size_t message_overhead = 36;
 constexpr std::size_t header_overhead = 10;
 
+/// A null pointer stands for null, so an empty text gets one that is not.
+char* pointer(std::optional<std::string_view> text) {
+  return !text ? nullptr : const_cast<char*>(text->empty() ? "" : text->data());
+}
+
 }  // namespace
 
 std::size_t Message::size() const {
@@ -35,6 +40,9 @@ Producer::Producer(const Cluster& cluster, const std::string& topic, const Epoch
            .defaults = {{"partitioner", "murmur2_random"},
                         {"transaction.timeout.ms", "30000"},
                         {"retry.backoff.ms", "10"},
+                        // Readers see nothing before the commit, and that flushes.
+                        {"linger.ms", "100"},
+                        {"sticky.partitioning.linger.ms", "10"},
                         {"queue.buffering.max.messages", "500000"},
                         {"queue.buffering.max.kbytes", std::to_string(std::max(32UZ << 10, max_message_bytes >> 9U))}},
            // No batch may be larger than the topic takes, or it would fail all of its messages.
@@ -62,14 +70,40 @@ void Producer::begin() {
     client_.check(KAFKA(begin_transaction)(client_.get()), "begin a transaction");
 }
 
-void Producer::send(const Message& message) {
-  begin();
-  // A null pointer stands for null, so an empty text gets one that is not.
-  const auto pointer = [](std::optional<std::string_view> text) {
-    return !text ? nullptr : const_cast<char*>(text->empty() ? "" : text->data());
-  };
-  Owned<rd_kafka_headers_t> headers(message.headers.empty() ? nullptr : KAFKA(headers_new)(message.headers.size()),
-                                    KAFKA(headers_destroy));
+void Producer::send(std::span<const Message> messages) {
+  if (!messages.empty()) begin();
+  for (const Message& message : messages) {
+    if (message.headers.empty()) {
+      batch_.push_back({.payload = pointer(message.value),
+                        .len = message.value.value_or("").size(),
+                        .key = pointer(message.key),
+                        .key_len = message.key.value_or("").size()});
+    } else {
+      send_batch();
+      send_with_headers(message);
+    }
+  }
+  send_batch();
+}
+
+/// This call is the quickest, but takes no headers. Once the queue is full it refuses all the rest.
+void Producer::send_batch() {
+  while (!batch_.empty()) {
+    KAFKA(produce_batch)(handle_.get(), RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, batch_.data(),
+                         static_cast<int>(batch_.size()));
+    std::erase_if(batch_, [](const rd_kafka_message_t& message) { return message.err == RD_KAFKA_RESP_ERR_NO_ERROR; });
+    if (!batch_.empty()) wait_for_room(batch_.front().err);
+    for (rd_kafka_message_t& message : batch_) message.err = RD_KAFKA_RESP_ERR_NO_ERROR;
+  }
+}
+
+void Producer::wait_for_room(rd_kafka_resp_err_t refusal) {
+  if (refusal != RD_KAFKA_RESP_ERR__QUEUE_FULL) client_.check(refusal, "write");
+  KAFKA(flush)(client_.get(), 1);
+}
+
+void Producer::send_with_headers(const Message& message) {
+  Owned<rd_kafka_headers_t> headers(KAFKA(headers_new)(message.headers.size()), KAFKA(headers_destroy));
   for (const auto& [name, value] : message.headers)
     KAFKA(header_add)(headers.get(), name.data(), std::ssize(name), pointer(value), value ? std::ssize(*value) : 0);
   const std::array<rd_kafka_vu_t, 5> parts{{
@@ -79,11 +113,9 @@ void Producer::send(const Message& message) {
       {RD_KAFKA_VTYPE_KEY, {.mem = {pointer(message.key), message.key.value_or("").size()}}},
       {RD_KAFKA_VTYPE_HEADERS, {.headers = headers.get()}},
   }};
-  while (rd_kafka_error_t* const error = KAFKA(produceva)(client_.get(), parts.data(), headers ? 5 : 4)) {
-    if (KAFKA(error_code)(error) != RD_KAFKA_RESP_ERR__QUEUE_FULL) client_.check(error, "write");
-    KAFKA(error_destroy)(error);
-    KAFKA(poll)(client_.get(), 1);
-  }
+  while (const Owned<rd_kafka_error_t> error{KAFKA(produceva)(client_.get(), parts.data(), parts.size()),
+                                             KAFKA(error_destroy)})
+    wait_for_room(KAFKA(error_code)(error.get()));
   static_cast<void>(headers.release());
 }
 

@@ -22,7 +22,8 @@ class Producer {
   /// It shuts out any earlier producer of this writer, and settles that one's transaction.
   Producer(const Cluster& cluster, const std::string& topic, const EpochId& writer, std::size_t max_message_bytes);
 
-  void send(const Message& message);
+  /// Its bytes are copied.
+  void send(std::span<const Message> messages);
   /// Waits until all has arrived. If the broker found a message too large, gives the size of the largest one sent.
   std::optional<std::size_t> flush();
   void commit(std::int64_t epoch);
@@ -34,6 +35,9 @@ class Producer {
 
  private:
   void begin();
+  void send_with_headers(const Message& message);
+  void send_batch();
+  void wait_for_room(rd_kafka_resp_err_t refusal);
 
   const Cluster& cluster_;
   const std::string topic_;
@@ -41,6 +45,7 @@ class Producer {
   rd_kafka_resp_err_t delivery_error_ = RD_KAFKA_RESP_ERR_NO_ERROR;
   std::size_t largest_refused_ = 0;
   bool is_in_transaction_ = false;
+  std::vector<rd_kafka_message_t> batch_;
   Client client_;
   Owned<rd_kafka_topic_t> handle_;
 };

@@ -110,6 +110,7 @@ std::string KafkaSink::open(const Context& /*context*/, const std::optional<std:
 // One message that the broker refuses fails the whole transaction, so those that it would refuse are never sent.
 void KafkaSink::write(Rows& rows, std::vector<Rejection>& rejections) {
   const auto& messages = static_cast<const Messages&>(rows);
+  sendable_.clear();
   for (std::size_t row = 0; row < messages.size(); ++row) {
     const Message message = messages[row];
     if (message.size() > max_message_bytes_) {
@@ -121,9 +122,10 @@ void KafkaSink::write(Rows& rows, std::vector<Rejection>& rejections) {
     } else if (needs_key_ && !message.key) {
       rejections.push_back({row, invalid("a compacted topic takes no message without a key", "missing_key").error()});
     } else {
-      producer_->send(message);
+      sendable_.push_back(message);
     }
   }
+  producer_->send(sendable_);
 }
 
 void KafkaSink::sync() {

@@ -35,6 +35,7 @@ class KafkaSink final : public Sink, private Transaction {
   std::size_t max_message_bytes_ = 0;
   std::size_t learned_limit_ = SIZE_MAX;  ///< From refusals, where the topic's settings cannot be read.
   bool needs_key_ = false;
+  std::vector<Message> sendable_;
   std::unique_ptr<Producer> producer_;
 };
 
