@@ -199,6 +199,9 @@ struct Step {
   bool reaches_outside = false;
   /// Of a sink: messages with no value may come to it, past all steps.
   bool takes_tombstones = false;
+
+  /// C++ code or a program, whose results and error messages Bycatch cannot vouch for.
+  bool runs_users_code() const { return reaches_outside && concurrency <= 1; }
 };
 
 }  // namespace bycatch

@@ -9,7 +9,7 @@ Error with_stage_pattern(Error error, const Chain& chain) {
     if (!error.message.starts_with(prefix)) continue;
     if (!error.pattern.empty()) {
       error.pattern.insert(0, prefix);
-    } else if (has_own_words(stage) && error.type != usage_error) {
+    } else if (stage.runs_users_code() && error.type != usage_error) {
       error.pattern = prefix + "a fatal error of the type `" + error.type + "`";
     }
     break;

@@ -6,9 +6,6 @@
 
 namespace bycatch::host {
 
-/// Whether the stage's errors are in a program's own words, which may be a record's.
-inline bool has_own_words(const Step& stage) { return stage.reaches_outside && stage.concurrency <= 1; }
-
 /// If the error is a stage's, gives it a pattern that names the stage.
 Error with_stage_pattern(Error error, const Chain& chain);
 

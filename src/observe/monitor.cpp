@@ -182,7 +182,7 @@ void add_monitor(Settings& settings, Pipeline& pipeline) {
   for (std::size_t index = 0; index < pipeline.chain.stage_count(); ++index) {
     const Step& stage = pipeline.chain.stage(index);
     flow.stages.push_back({stage.name, index >= pipeline.chain.steps.size()});
-    if (!pipeline.config_hash.empty() && (!stage.reaches_outside || stage.concurrency > 1)) built_in.insert(stage.name);
+    if (!pipeline.config_hash.empty() && !stage.runs_users_code()) built_in.insert(stage.name);
   }
   for (const auto& [name, share] :
        {std::pair("warn", thresholds.warn), {"alert", thresholds.alert}, {"pause", thresholds.pause}}) {

@@ -25,7 +25,12 @@ bool Circuits::note_failure(std::size_t stage, const Error& error, Breaker::Atte
   is_calm_ = false;
   breakers_[stage].note_failure(error, attempt, clock_.steady());
   if (!breakers_[stage].is_open()) return false;
-  causes_[stage] = error.pattern.empty() ? mask_values(error.message) : error.pattern;
+  if (!error.pattern.empty()) {
+    causes_[stage] = error.pattern;
+  } else {
+    causes_[stage] = chain_.stage(stage).runs_users_code() ? "an error of the type `" + error.type + "`"
+                                                           : mask_values(error.message);
+  }
   return true;
 }
 

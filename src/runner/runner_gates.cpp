@@ -106,7 +106,7 @@ bool Runner::waits_for_sibling(const Item& item) const {
 bool Runner::may_filter(Item& item) {
   const detail::Failed* const earlier = earlier_failure_of(item);
   if (earlier == nullptr || (earlier->retry_count < 0 && earlier->rare().letter_id != 0)) return true;
-  const bool runs_users_code = step().reaches_outside && step().concurrency <= 1;
+  const bool runs_users_code = step().runs_users_code();
   if (!runs_users_code || chain_.stage_named(earlier->cause->step).value_or(0) <= stage_) return true;
   const std::string pattern =
       fmt::format("this step let it through once, but dropped it on its way to a retry of `{}`", earlier->cause->step);

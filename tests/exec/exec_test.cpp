@@ -218,5 +218,14 @@ TEST_F(Exec, AProgramThatDiesOnEveryRecordForAWhileKillsFew) {
   EXPECT_GE(std::stoi(member(exit.out, "written")), 92);
 }
 
+TEST_F(Exec, AnOutageIsLoggedByItsTypeSinceItsWordsMayBeARecords) {
+  with_program(
+      R"(print('{"error": {"category": "outage", "type": "no_db", "message": "cannot save Ann"}}'); continue)");
+  write("in.jsonl", records(1));
+  const Exit exit = run("bycatch run p.yaml --set retry.outage_limit=300ms");
+  EXPECT_EQ(exit.code, 3);
+  EXPECT_THAT(exit.err + exit.out + run("bycatch status p.yaml").out, AllOf(HasSubstr("no_db"), Not(HasSubstr("Ann"))));
+}
+
 }  // namespace
 }  // namespace bycatch::test
