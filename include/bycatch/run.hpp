@@ -52,6 +52,9 @@ struct RunOptions {
   bool supervise = false;
   /// YAML with the keys `dead_letters`, `metrics` and `alerts` of a pipeline file.
   std::string settings{};
+  /// A PostgreSQL database for the store, which copies on several machines can share. Left empty, the store is in
+  /// `state_dir`. Given the folder, the `bycatch` command takes the URL from `BYCATCH_STORE_URL`.
+  std::string store_url{};
   /// Gets warnings, from any thread. Left empty, they go to standard error.
   std::function<void(const std::string&)> log{};
 };

@@ -149,7 +149,7 @@ triage::LetterPolicy letter_policy(const Site& site, const Registry& registry) {
   return policy;
 }
 
-sqlite::Redactions redactions_of(const Setting& root) {
+sql::Redactions redactions_of(const Setting& root) {
   const std::vector<std::string> fields = texts_of(root["dead_letters"]["redact"]);
   const std::string& format = root["source"]["file"]["format"].text;
   // Such a record has no fields until a step has taken it apart.
@@ -158,7 +158,7 @@ sqlite::Redactions redactions_of(const Setting& root) {
     return {{triage::every_field, {triage::every_field}}};
   std::vector<Names> synonyms;
   find_synonyms(root["steps"], synonyms);
-  sqlite::Redactions redactions;
+  sql::Redactions redactions;
   for (const std::string& field : fields) redactions[field] = spellings_of(field, synonyms);
   return redactions;
 }

@@ -13,6 +13,6 @@ triage::LetterPolicy letter_policy(const Site& site, const Registry& registry);
 
 /// The fields to redact, each with its aliases, from a file that may be wrong in any way. Where it cannot tell which
 /// they are, they are `triage::every_field`.
-sqlite::Redactions redactions_of(const Setting& root);
+sql::Redactions redactions_of(const Setting& root);
 
 }  // namespace bycatch::config

@@ -9,6 +9,7 @@
 #include "io/file_system.hpp"
 #include "observe/monitor.hpp"
 #include "options/policies.hpp"
+#include "pq/connection.hpp"
 #include "steps/rule_steps.hpp"
 
 #include <fmt/format.h>
@@ -66,7 +67,7 @@ class Loader {
     apply_overrides();
     validate(root_, file_option(registry), problems_);
 
-    Loaded loaded{.state_dir = state_dir()};
+    Loaded loaded{.state_dir = state_dir(), .store_url = store_url()};
     Pipeline& pipeline = loaded.pipeline;
     pipeline.name = root_["name"].text;
     pipeline.threads = root_["threads"].integer().value_or(0);
@@ -107,19 +108,20 @@ class Loader {
     refuse_if_wrong();
   }
 
-  std::string find_state_dir() {
-    std::erase_if(root_.children, [](const Setting& child) { return child.key != "name" && child.key != "state_dir"; });
+  StateAddress find_state() {
+    std::erase_if(root_.children, [](const Setting& child) { return child.key != "name" && child.key != "state_dir" && child.key != "store"; });
     problems_ = {};
     substitute_environment(root_, problems_);
     Problems of_other_keys;
     for (const std::string& assignment : file_.overrides) apply_override(root_, assignment, of_other_keys);
     if (root_["name"].kind != Setting::Kind::scalar) problems_.add({1, 1}, "`name` is missing");
-    std::string path = state_dir();
+    if (Setting* const store = root_.find("store")) validate(*store, store_option(), problems_);
+    StateAddress address{state_dir(), store_url(), root_["name"].text};
     refuse_if_wrong();
-    return path;
+    return address;
   }
 
-  sqlite::Redactions find_redactions() {
+  sql::Redactions find_redactions() {
     substitute_environment(root_, problems_);
     apply_overrides();
     return redactions_of(root_);
@@ -140,6 +142,14 @@ class Loader {
       problems_.add(name.place, name.shown() + " cannot name a folder", "use letters, digits, `_`, `-` and `.`");
     }
     return workshop_.resolve(root_["state_dir"].text.empty() ? ".bycatch/" + name.text : root_["state_dir"].text);
+  }
+
+  /// An empty one must not pass for none, which would mean another store.
+  std::string store_url() {
+    const Setting& url = root_["store"]["postgres"]["url"];
+    if (url.is_set() && !pq::is_valid_url(url.text))
+      problems_.add(url.place, "this is not a PostgreSQL URL", "it has the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE");
+    return url.text;
   }
 
   void read_policies(Pipeline& pipeline) {
@@ -178,7 +188,7 @@ class Loader {
   void add_hashes(Loaded& loaded) const {
     loaded.pipeline.config_hash = config_hash_of(text_, file_.overrides);
     std::uint64_t hash = hash_of(real_path(directory_of(file_.path)));
-    for (const char* key : {"name", "state_dir", "source", "limits"}) hash = hash_of_setting(root_[key], hash);
+    for (const char* key : {"name", "state_dir", "store", "source", "limits"}) hash = hash_of_setting(root_[key], hash);
     loaded.pipeline.source_hash = hex_of(hash);
   }
 
@@ -358,19 +368,22 @@ void load_companions(const std::string& yaml, const Registry& registry, Pipeline
   pipeline = std::move(loaded.pipeline);
 }
 
-std::string state_dir_of(const PipelineFile& file, FileSystem& files) {
-  return Loader(file, files, read_text(file, files)).find_state_dir();
+StateAddress state_of(const PipelineFile& file, FileSystem& files) {
+  return Loader(file, files, read_text(file, files)).find_state();
 }
 
-sqlite::Redactions redactions_of(const PipelineFile& file, FileSystem& files) {
+sql::Redactions redactions_of(const PipelineFile& file, FileSystem& files) {
   return Loader(file, files, read_text(file, files)).find_redactions();
+}
+
+bool finds_state(std::string_view assignment) {
+  const std::string_view key = assignment.substr(0, assignment.find_first_of(".="));
+  return key == "name" || key == "state_dir" || key == "store";
 }
 
 bool is_config_of(const PipelineFile& file, FileSystem& files, std::string_view config_hash) {
   const std::string own = config_hash_of(read_text(file, files), file.overrides);
-  const bool only_finds_state = std::ranges::all_of(file.overrides, [](const std::string& assignment) {
-    return assignment.starts_with("name=") || assignment.starts_with("state_dir=");
-  });
+  const bool only_finds_state = std::ranges::all_of(file.overrides, finds_state);
   return config_hash.starts_with(only_finds_state ? own.substr(0, text_hash_digits) : own);
 }
 

@@ -19,8 +19,11 @@ struct PipelineFile {
 struct Loaded {
   Pipeline pipeline;
   std::string state_dir;
+  std::string store_url{};
   triage::LetterPolicy letters{};
   observe::Settings monitoring{};
+
+  StateAddress state() const { return {state_dir, store_url, pipeline.name}; }
 };
 
 /// Validates the whole file and builds its pipeline, or throws. It reads no input and writes nothing.
@@ -36,10 +39,12 @@ void load_steps(const std::string& yaml, const Registry& registry, Chain& chain)
 /// Gives a pipeline what a YAML map of `dead_letters`, `metrics` and `alerts` says, or throws.
 void load_companions(const std::string& yaml, const Registry& registry, Pipeline& pipeline);
 
-/// Needs only `name` and `state_dir` to be right, so that dead letters can be read while the rest is being mended.
-std::string state_dir_of(const PipelineFile& file, FileSystem& files);
+/// Needs only `name`, `state_dir` and `store` to be right, so that dead letters can be read while the rest is mended.
+StateAddress state_of(const PipelineFile& file, FileSystem& files);
 /// Needs only the file to be YAML. If `dead_letters.redact` cannot be made out, all is redacted.
-sqlite::Redactions redactions_of(const PipelineFile& file, FileSystem& files);
+sql::Redactions redactions_of(const PipelineFile& file, FileSystem& files);
+/// Whether an override is of a key that says where the state is.
+bool finds_state(std::string_view assignment);
 /// Whether a pipeline with this hash was built from the file as it is now. Unless overrides are given that may change a
 /// step, those that it was built with do not count.
 bool is_config_of(const PipelineFile& file, FileSystem& files, std::string_view config_hash);

@@ -98,6 +98,20 @@ void add_rows(const Option& option, const std::string& prefix, std::vector<const
 
 }  // namespace
 
+Option store_option() {
+  const Option postgres{
+      .name = "postgres",
+      .type = object,
+      .doc = "A PostgreSQL database, in which the pipeline has the schema `bycatch_NAME`.",
+      .required = true,
+      .keys = {{"url", text, "`postgresql://USER:PASSWORD@HOST:PORT/DATABASE`, or any other form that libpq takes.", true}},
+      .shorthand = "url"};
+  return {.name = "store",
+          .type = object,
+          .doc = "A store that copies on several machines can share. Left out, it is SQLite in the state folder.",
+          .keys = {postgres}};
+}
+
 Option file_option(const Registry& registry) {
   Option sink = connector_option("sink", "Where good records go.", registry.sinks);
   sink.required = false;
@@ -117,6 +131,7 @@ Option file_option(const Registry& registry) {
                 .doc = "In place of `sink`. A record goes to the first that matches, or else is a dead letter.",
                 .element = [routed]() -> const Option& { return *routed; }},
                {"state_dir", text, "The state folder. Left out, it is `.bycatch/NAME` beside the file."},
+ store_option(),
                {"threads",
                 integer,
                 "Worker threads. Left out, there is one for each core, or 8 if steps wait on the network.",

@@ -15,6 +15,7 @@ struct Registry {
 
 /// The declaration of a whole file. It leaves out the keys of a step, which depend on its kind.
 Option file_option(const Registry& registry);
+Option store_option();
 /// The keys that every step takes, then those of these components.
 Option step_option(std::span<const StepComponent> components);
 

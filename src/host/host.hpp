@@ -19,7 +19,7 @@ struct Options {
   std::function<void(const RunProgress&)> on_progress{};
   std::function<void(const Epoch&)> on_committed{};
   /// Called once, after recovery.
-  std::function<void(sqlite::SqliteStore&)> before_start{};
+  std::function<void(sql::SqlStore&)> before_start{};
   /// Builds the pipeline that an `update` request asks for, or throws. Left empty, updates are refused.
   std::function<Pipeline(const std::string& argument)> load_update{};
 };

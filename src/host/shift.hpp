@@ -36,7 +36,7 @@ class Shift {
   std::optional<Report> so_far_;
   Pipeline pipeline_;
   Clock clock_;
-  std::unique_ptr<sqlite::SqliteStore> store_;
+  std::unique_ptr<sql::SqlStore> store_;
   Context context_;
   Controls controls_;
   crash::Marks marks_;

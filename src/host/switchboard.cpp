@@ -30,14 +30,14 @@ Switchboard::Switchboard(Pipeline& pipeline, const Options& options, Controls& c
       controls_(controls),
       lifeline_(lifeline),
       source_hash_(pipeline.source_hash),
-      mailbox_(options.folder.store_path()) {
+      mailbox_(options.folder.own_mailbox()) {
   if (is_restart) {
-    sqlite::Mailbox::Notices left = mailbox_.notices();
+    sql::Mailbox::Notices left = mailbox_->notices();
     if (!left[pause_notice].empty()) controls_.pause(left[pause_notice]);
     if (!left[update_notice].empty()) pipeline = options.load_update(left[update_notice]);
   } else {
-    mailbox_.clear();
-    mailbox_.put_up({{hash_notice, pipeline.config_hash}});
+    mailbox_->clear();
+    mailbox_->put_up({{hash_notice, pipeline.config_hash}});
   }
   relay_stops();
   thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
@@ -49,9 +49,9 @@ void Switchboard::serve(const std::stop_token& stop) {
   while (!never_notified_.wait_for(lock, stop, round_time, [&] { return stop.stop_requested(); })) {
     relay_stops();
     try {
-      while (const auto request = mailbox_.next_after(last_request_)) {
-        last_request_ = request->id;
+      while (const auto request = mailbox_->next_after(last_request_)) {
         carry_out(*request);
+        last_request_ = request->id;
       }
       put_up_vitals();
     } catch (...) {
@@ -69,7 +69,7 @@ void Switchboard::relay_stops() {
   if (wanted >= Controls::Stop::drain) lifeline_->stop = std::to_underlying(wanted);
 }
 
-void Switchboard::carry_out(const sqlite::Mailbox::Request& request) {
+void Switchboard::carry_out(const sql::Mailbox::Request& request) {
   try {
     if (request.kind == pause_request) {
       controls_.pause("by `bycatch pause`");
@@ -85,17 +85,17 @@ void Switchboard::carry_out(const sqlite::Mailbox::Request& request) {
       Pipeline next = options_.load_update(request.argument);
       if (next.source_hash != source_hash_) {
         fatal(usage_error,
-              "an update cannot change `name`, `state_dir`, `source` or `limits`, or the file's folder; "
+              "an update cannot change `name`, `state_dir`, `store`, `source` or `limits`, or the file's folder; "
               "drain the pipeline and run it again");
       }
       update_ = {request, std::move(next)};
       controls_.stop(Controls::Stop::update);
       return;
     }
-    mailbox_.put_up({{pause_notice, controls_.pause_reason().value_or("")}});
-    mailbox_.answer(request.id, std::nullopt);
+    mailbox_->put_up({{pause_notice, controls_.pause_reason().value_or("")}});
+    mailbox_->answer(request.id, std::nullopt);
   } catch (...) {
-    mailbox_.answer(request.id, current_error().message);
+    mailbox_->answer(request.id, current_error().message);
   }
 }
 
@@ -107,36 +107,36 @@ Pipeline Switchboard::update() {
 void Switchboard::answer_update(const std::optional<std::string>& refusal) {
   const std::scoped_lock lock(mutex_);
   const Update update = std::exchange(update_, {}).value();
-  if (!refusal) mailbox_.put_up({{hash_notice, update.pipeline.config_hash}, {update_notice, update.request.argument}});
-  mailbox_.answer(update.request.id, refusal);
+  if (!refusal) mailbox_->put_up({{hash_notice, update.pipeline.config_hash}, {update_notice, update.request.argument}});
+  mailbox_->answer(update.request.id, refusal);
   options_.notify(refusal ? "an update was refused: " + *refusal : "note: updated to " + update.pipeline.config_hash);
 }
 
 void Switchboard::put_up_vitals() {
   const Vitals vitals = controls_.vitals();
   const bool is_running = vitals.activity == Vitals::Activity::running;
-  sqlite::Mailbox::Notices notices{
+  sql::Mailbox::Notices notices{
       {activity_notice, std::string(name_of(vitals.activity))},
       {reason_notice, vitals.reason},
       {lag_notice, std::to_string(vitals.lag)},
       {pause_notice, controls_.pause_reason().value_or("")},
       {unread_notice, ++rounds_ % rounds_per_backlog == 0 || !is_running ? unread_of(vitals) : shown_[unread_notice]}};
   if (notices == shown_) return;
-  mailbox_.put_up(notices);
+  mailbox_->put_up(notices);
   shown_ = std::move(notices);
 }
 
 void Switchboard::close(const Report& report) {
   thread_ = {};
   try {
-    mailbox_.put_up({{activity_notice, ""},
+    mailbox_->put_up({{activity_notice, ""},
                      {reason_notice, report.error ? without_values(*report.error) : ""},
                      {whole_reason_notice, report.error ? report.error->message : ""},
                      {unread_notice, unread_of(controls_.vitals())},
                      {update_notice, ""}});
   } catch (...) {
-    // A full disk, say, is in the report already.
-    if (report.state != RunState::failed) throw;
+    // A full disk, say, is in the report already, and a store that is out of reach does not undo the run.
+    if (report.state != RunState::failed && current_fatal_error().type != setback_error) throw;
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "crash/lifeline.hpp"
 #include "host/host.hpp"
-#include "store/sqlite/mailbox.hpp"
+#include "store/sql/mailbox.hpp"
 
 #include <thread>
 
@@ -35,13 +35,13 @@ class Switchboard {
 
  private:
   struct Update {
-    sqlite::Mailbox::Request request;
+    sql::Mailbox::Request request;
     Pipeline pipeline;
   };
 
   void serve(const std::stop_token& stop);
   void relay_stops();
-  void carry_out(const sqlite::Mailbox::Request& request);
+  void carry_out(const sql::Mailbox::Request& request);
   void put_up_vitals();
 
   const Options& options_;
@@ -51,10 +51,10 @@ class Switchboard {
 
   std::mutex mutex_;  ///< Guards all that follows.
   std::condition_variable_any never_notified_;
-  sqlite::Mailbox mailbox_;
+  std::unique_ptr<sql::Mailbox> mailbox_;
   std::int64_t last_request_ = 0;
   std::optional<Update> update_;
-  sqlite::Mailbox::Notices shown_;
+  sql::Mailbox::Notices shown_;
   unsigned rounds_ = 0;
   std::jthread thread_;
 };

@@ -98,17 +98,17 @@ RunResult Plan::run(std::shared_ptr<Sink> sink, const RunOptions& options, const
   config::load_companions(options.settings, config::Registry::built_in(), pipeline);
 
   FileSystem files;
-  StateFolder folder(files, options.state_dir.empty() ? ".bycatch/" + options.name : options.state_dir);
+  StateFolder folder(files, StateAddress{options.state_dir.empty() ? ".bycatch/" + options.name : options.state_dir, options.store_url, options.name});
   if (replay != nullptr && !folder.has_store())
     fatal(usage_error, "there is nothing to replay: " + folder.path() + " holds no state");
-  folder.lock();
+  folder.lock(pipeline.source && pipeline.source->membership() != nullptr);
   host::Options hosting{folder, files, options.log, options.supervise, options.drain};
   if (!options.log) {
     hosting.notify = [&](const std::string& text) { std::fputs((options.name + ": " + text + "\n").c_str(), stderr); };
   }
   if (!parts_->handlers.empty()) hosting.on_committed = [&](const Epoch& epoch) { report_committed(*parts_, epoch); };
   if (replay != nullptr) {
-    hosting.before_start = [&](sqlite::SqliteStore& store) { store.requeue(*replay, options.limits.record_bytes); };
+    hosting.before_start = [&](sql::SqlStore& store) { store.requeue(*replay, options.limits.record_bytes); };
   }
 
   const Report report = host::run(pipeline, hosting);

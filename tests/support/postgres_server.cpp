@@ -47,6 +47,15 @@ tar -cf "$kept.$$" data; mv "$kept.$$" "$kept")",
   start();
 }
 
+PostgresServer& PostgresServer::emptied() {
+  static PostgresServer server;
+  if (server.process_ == 0) server.start();
+  const std::string drops =
+      server.sql("SELECT format('DROP SCHEMA %I CASCADE;', nspname) FROM pg_namespace WHERE nspname ^@ 'bycatch_'");
+  if (!drops.empty()) server.sql(drops);
+  return server;
+}
+
 void PostgresServer::start() {
   // No test cuts this machine's power, so nothing need be synced.
   process_ = folder_.start(fmt::format(

@@ -14,6 +14,9 @@ class PostgresServer {
   PostgresServer& operator=(const PostgresServer&) = delete;
   ~PostgresServer() { stop(); }
 
+  /// One that the tests of a process share, with no pipeline's store in it.
+  static PostgresServer& emptied();
+
   /// On the same port and data.
   void start();
   /// As in a crash: sessions are cut, and the next start recovers.

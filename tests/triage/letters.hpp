@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/deals.hpp"
+#include "support/postgres_server.hpp"
 
 #include <chrono>
 #include <csignal>
@@ -16,10 +17,14 @@ inline std::string renamed_deals(int count, int first = 0) {
   return text;
 }
 
-/// A folder with `p.yaml`, which requires `amount` and never pauses.
+/// A folder with `p.yaml`, which requires `amount` and never pauses. With `BYCATCH_TEST_ON_POSTGRES` in the
+/// environment, its store is PostgreSQL.
 class TriageTest : public DealsTest {
  protected:
-  TriageTest() { configure(); }
+  TriageTest() {
+    if (std::getenv("BYCATCH_TEST_ON_POSTGRES") != nullptr) store_url = PostgresServer::emptied().url();
+    configure();
+  }
 
   /// `amount` is added to the keys of that field, and `more` to those of the file.
   void configure(std::string_view amount = {}, std::string_view more = {}, std::string_view source = "path: in.jsonl") {
@@ -32,8 +37,8 @@ steps:
       id: {{required: true}}
       amount: {{type: float, min: 0, required: true, {}}}
 sink: {{file: {{path: out.jsonl}}}}
-{})",
-                                source, amount, more));
+{}{})",
+ source, amount, store_url.empty() ? "" : "store: {postgres: '" + store_url + "'}\n", more));
   }
 
   Exit dlq(std::string_view command, std::string_view options = {}) const {
@@ -71,6 +76,8 @@ sink: {{file: {{path: out.jsonl}}}}
     for (int tries = 0; tries < 3000 && !holds(); ++tries) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     return holds();
   }
+
+  std::string store_url;
 };
 
 /// A command in the background, which is killed if the test ends first.

@@ -122,8 +122,8 @@ std::optional<OutputState> FileSink::sort_out(OutputState saved) {
 /// What followed another pipeline's last commit will be cut when it runs again, and ours would be cut with it.
 void FileSink::check_no_other_writer() const {
   const std::string writer = file_->owner_note();
-  if (writer.empty() || writer == real_path(context_->state_dir) || !context_->files->info(writer + "/state.db"))
-    return;
+  if (writer.empty() || writer == real_path(context_->state_dir)) return;
+  if (!context_->files->info(writer + "/state.db") && !context_->files->info(writer + "/copy")) return;
   fatal("output_locked",
         fmt::format("the pipeline with the state {} did not finish writing {}; run or reset that one first", writer,
                     path_.resolved));

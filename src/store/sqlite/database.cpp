@@ -1,5 +1,7 @@
 #include "store/sqlite/database.hpp"
 
+#include "core/text.hpp"
+
 #include <bycatch/error.hpp>
 
 #include <fmt/format.h>
@@ -20,38 +22,55 @@ int wait_for_lock(void* /*unused*/, int polls) {
   return polls < max_lock_polls ? 1 : 0;
 }
 
+class Prepared final : public sql::Statement {
+ public:
+  Prepared(const Database& database, std::string_view sql) : database_(database) {
+    database.check(sqlite3_prepare_v2(database.handle(), sql.data(), static_cast<int>(sql.size()), &handle_, nullptr));
+  }
+  Prepared(const Prepared&) = delete;
+  Prepared& operator=(const Prepared&) = delete;
+  ~Prepared() override { sqlite3_finalize(handle_); }
+
+  void bind(int parameter, std::int64_t number) override {
+    database_.check(sqlite3_bind_int64(handle_, parameter, number));
+  }
+  void bind(int parameter, Type type, std::string_view bytes) override {
+    // A null pointer would bind as NULL.
+    const char* const data = bytes.empty() ? "" : bytes.data();
+    database_.check(type == Type::text || (type == Type::maybe_text && is_text(bytes))
+                        ? sqlite3_bind_text64(handle_, parameter, data, bytes.size(), SQLITE_STATIC, SQLITE_UTF8)
+                        : sqlite3_bind_blob64(handle_, parameter, data, bytes.size(), SQLITE_STATIC));
+  }
+  /// Parameters start as null.
+  void bind_null(int /*parameter*/, Type /*type*/) override {}
+
+  bool next() override {
+    const int code = sqlite3_step(handle_);
+    if (code != SQLITE_ROW && code != SQLITE_DONE) database_.check(code);
+    return code == SQLITE_ROW;
+  }
+  void run() override {
+    while (next()) {
+    }
+  }
+  void reset() noexcept override {
+    sqlite3_reset(handle_);
+    sqlite3_clear_bindings(handle_);
+  }
+
+  bool is_null(int column) const override { return sqlite3_column_type(handle_, column) == SQLITE_NULL; }
+  std::int64_t integer(int column) const override { return sqlite3_column_int64(handle_, column); }
+  std::string_view view(int column) const override {
+    const auto* const bytes = static_cast<const char*>(sqlite3_column_blob(handle_, column));
+    return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(handle_, column))};
+  }
+
+ private:
+  const Database& database_;
+  sqlite3_stmt* handle_ = nullptr;
+};
+
 }  // namespace
-
-Query::~Query() {
-  sqlite3_reset(statement_);
-  sqlite3_clear_bindings(statement_);
-}
-
-bool Query::next() {
-  const int code = sqlite3_step(statement_);
-  if (code != SQLITE_ROW && code != SQLITE_DONE) database_.check(code);
-  return code == SQLITE_ROW;
-}
-
-bool Query::is_null(int column) const { return sqlite3_column_type(statement_, column) == SQLITE_NULL; }
-std::int64_t Query::integer(int column) const { return sqlite3_column_int64(statement_, column); }
-
-std::string_view Query::view(int column) const {
-  const auto* const bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
-  return {bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
-}
-
-void Query::bind_next(std::int64_t number) { database_.check(sqlite3_bind_int64(statement_, ++bound_, number)); }
-
-// A null pointer would bind as NULL, so empty values get one that is not.
-void Query::bind_next(std::string_view text) {
-  database_.check(sqlite3_bind_text64(statement_, ++bound_, text.empty() ? "" : text.data(), text.size(), SQLITE_STATIC,
-                                      SQLITE_UTF8));
-}
-void Query::bind_next(Bytes blob) {
-  database_.check(sqlite3_bind_blob64(statement_, ++bound_, blob.bytes.empty() ? "" : blob.bytes.data(),
-                                      blob.bytes.size(), SQLITE_STATIC));
-}
 
 Database::Database(std::string path) : path_(std::move(path)), connection_(nullptr, sqlite3_close) {
   sqlite3* connection = nullptr;
@@ -61,18 +80,14 @@ Database::Database(std::string path) : path_(std::move(path)), connection_(nullp
   check(sqlite3_busy_handler(connection, wait_for_lock, nullptr));
 }
 
-Database::~Database() {
-  for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
+sql::Statement& Database::statement(std::string_view sql) {
+  auto known = statements_.find(sql);
+  if (known == statements_.end()) known = statements_.emplace(sql, std::make_unique<Prepared>(*this, sql)).first;
+  return *known->second;
 }
 
-Query Database::query(std::string_view sql) {
-  auto known = statements_.find(sql);
-  if (known == statements_.end()) {
-    sqlite3_stmt* statement = nullptr;
-    check(sqlite3_prepare_v2(connection_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr));
-    known = statements_.emplace(sql, statement).first;
-  }
-  return {*this, known->second};
+std::int64_t Database::last_id(std::string_view table) {
+  return integer("SELECT seq FROM sqlite_sequence WHERE name = ?", table).value_or(0);
 }
 
 void Database::execute(const std::string& script) {
@@ -84,8 +99,6 @@ void Database::allow_checkpoint_on_close(bool allowed) {
 }
 
 void Database::roll_back() noexcept { sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
-
-void Database::leave_gap() const { std::this_thread::sleep_until(last_turn_ + 3 * lock_poll); }
 
 void Database::check(int code) const {
   if (code == SQLITE_OK) return;

@@ -9,119 +9,40 @@ namespace {
 
 constexpr std::int64_t application_id = 0x42594354;  // BYCT
 
-// Times are microseconds since 1970. docs/state.md explains the tables.
-constexpr const char* tables = R"(
-CREATE TABLE pipeline (store_id TEXT NOT NULL, name TEXT NOT NULL, epoch INTEGER NOT NULL, state TEXT NOT NULL,
-  this_run TEXT NOT NULL, prepared TEXT, record_limit INTEGER);
+constexpr const char* own_tables = R"(
 CREATE TABLE notices (name TEXT PRIMARY KEY, text TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, argument BLOB, refusal TEXT,
   is_answered INTEGER NOT NULL DEFAULT 0);
-CREATE TABLE partitions (name TEXT PRIMARY KEY, checkpoint BLOB,
-  read INTEGER, split INTEGER, written INTEGER, filtered INTEGER, pending INTEGER, dead INTEGER, discarded INTEGER,
-  CHECK (read + split = written + filtered + pending + dead + discarded)) WITHOUT ROWID;
-CREATE TABLE sinks (name TEXT PRIMARY KEY, state BLOB NOT NULL) WITHOUT ROWID;
-CREATE TABLE streams (id INTEGER PRIMARY KEY, partition TEXT, topic TEXT, context BLOB,
-  UNIQUE (partition, topic, context));
-CREATE TABLE causes (id INTEGER PRIMARY KEY, fingerprint TEXT, category TEXT, reason TEXT, trace TEXT, step TEXT,
-  error_type TEXT, pattern TEXT, open_letters INTEGER NOT NULL DEFAULT 0, first_seen_at INTEGER, last_seen_at INTEGER,
-  UNIQUE (fingerprint, category, reason, trace));
-CREATE TABLE blobs (id INTEGER PRIMARY KEY AUTOINCREMENT, size INTEGER, is_text INTEGER, users INTEGER);
-CREATE TABLE blob_parts (id INTEGER PRIMARY KEY, blob_id INTEGER NOT NULL, text TEXT NOT NULL);
+CREATE UNIQUE INDEX streams_by_partition ON streams (partition, topic, context);
+CREATE UNIQUE INDEX causes_by_fingerprint ON causes (fingerprint, category, reason, trace);
 CREATE INDEX blob_parts_by_blob ON blob_parts (blob_id);
-CREATE TABLE dead_letters (id INTEGER PRIMARY KEY AUTOINCREMENT, {failure}, first_cause_id INTEGER);
-CREATE INDEX letters_that_hold ON dead_letters (id, order_key) WHERE order_key IS NOT NULL;
-CREATE TABLE open_letters (block INTEGER, cause_id INTEGER, stream_id INTEGER, bits INTEGER NOT NULL,
-  PRIMARY KEY (block, cause_id, stream_id)) WITHOUT ROWID;
-CREATE INDEX open_by_cause ON open_letters (cause_id, block);
-CREATE TABLE resolved_letters (id INTEGER PRIMARY KEY AUTOINCREMENT, block INTEGER NOT NULL, cause_id INTEGER NOT NULL,
-  stream_id INTEGER NOT NULL, bits INTEGER NOT NULL, resolved_at INTEGER NOT NULL, resolution TEXT NOT NULL);
-CREATE INDEX resolved_by_block ON resolved_letters (block);
-CREATE TABLE arrivals (minute INTEGER, cause_id INTEGER, letters INTEGER NOT NULL, PRIMARY KEY (minute, cause_id))
-  WITHOUT ROWID;
-CREATE TABLE edits (letter_id INTEGER PRIMARY KEY, bytes BLOB NOT NULL, edited_at INTEGER NOT NULL);
-CREATE TABLE replays (id INTEGER PRIMARY KEY AUTOINCREMENT, selection TEXT NOT NULL, gap INTEGER NOT NULL,
-  too_large INTEGER NOT NULL, is_cancelled INTEGER NOT NULL DEFAULT 0);
-CREATE TABLE replay_letters (replay_id INTEGER, block INTEGER, chosen INTEGER NOT NULL, queued INTEGER NOT NULL,
-  unsettled INTEGER NOT NULL, fixed INTEGER NOT NULL, PRIMARY KEY (replay_id, block)) WITHOUT ROWID;
-CREATE INDEX unsettled_by_block ON replay_letters (block) WHERE unsettled != 0;
-CREATE TABLE imports (identity INTEGER PRIMARY KEY);
-CREATE TABLE redactions (field TEXT, spelling TEXT, PRIMARY KEY (field, spelling)) WITHOUT ROWID;
-CREATE TABLE forwards (name TEXT PRIMARY KEY, is_active INTEGER NOT NULL, letters_done INTEGER NOT NULL DEFAULT 0,
-  resolutions_done INTEGER NOT NULL DEFAULT 0, state TEXT, prepared TEXT) WITHOUT ROWID;
-CREATE TABLE pending (id INTEGER PRIMARY KEY AUTOINCREMENT, {failure}, due_at INTEGER, letter_id INTEGER,
-  turn INTEGER, lane INTEGER NOT NULL);
 CREATE INDEX pending_by_due ON pending (lane, due_at);
-CREATE INDEX pending_by_key ON pending (order_key, turn, path) WHERE lane = 3;
-CREATE TABLE prepared_failures (id INTEGER PRIMARY KEY, {failure}, due_at INTEGER, letter_id INTEGER,
-  turn INTEGER, lane INTEGER);
 )";
-
-constexpr const char* view = R"(SELECT
-  l.id, (SELECT name FROM pipeline) AS pipeline_name, c.step, c.fingerprint AS "group", c.category, c.reason,
-  c.error_type, {error_message}, {stack_trace}, s.topic AS source_topic, l.position, {key}, {headers}, {raw_message},
-  {raw_base64}, {element}, l.retry_count, {first_seen_at}, {failed_at}, {resolved_at}, r.resolution, {edited_message},
-  {edited_at}
-FROM dead_letters l JOIN causes c ON c.id = l.cause_id JOIN streams s ON s.id = l.stream_id
-LEFT JOIN resolved_letters r ON r.block = l.id / 64 AND (r.bits >> (l.id % 64)) & 1
-LEFT JOIN edits e ON e.letter_id = l.id)";
-
-constexpr const char* failure_columns = R"(cause_id INTEGER, stream_id INTEGER, position INTEGER, message TEXT,
-  raw_message TEXT, retry_count INTEGER, first_seen_at INTEGER, failed_at INTEGER, raw_base64 TEXT, blob_id INTEGER,
-  element TEXT, path TEXT, key, headers TEXT, order_key INTEGER)";
-
-std::string as_utc_text(std::string_view table, std::string_view column) {
-  // A null time stays null, since it makes the first part null.
-  return fmt::format(
-      "strftime('%Y-%m-%dT%H:%M:%S', {0}.{1} / 1000000, 'unixepoch') || printf('.%06dZ', {0}.{1} % 1000000) AS {1}",
-      table, column);
-}
-
-std::string or_blob(std::string_view column, bool is_text) {
-  return fmt::format(
-      "coalesce(l.{}, (SELECT (SELECT group_concat(text, '') FROM (SELECT text FROM blob_parts WHERE blob_id = b.id "
-      "ORDER BY id)) FROM blobs b WHERE b.id = l.blob_id AND b.is_text = {:d}))",
-      column, is_text);
-}
 
 }  // namespace
 
-std::string letter_view(std::string_view masking_function) {
-  const auto sensitive = [&](std::string_view name, std::string_view stored) {
-    return masking_function.empty() ? fmt::format("{} AS {}", stored, name)
-                                    : fmt::format("{0}(l.id, '{1}') AS {1}", masking_function, name);
-  };
-  return fmt::format(fmt::runtime(view), fmt::arg("error_message", sensitive("error_message", "l.message")),
-                     fmt::arg("stack_trace", sensitive("stack_trace", "nullif(c.trace, '')")),
-                     fmt::arg("key", sensitive("key", "l.key")), fmt::arg("headers", sensitive("headers", "l.headers")),
-                     fmt::arg("raw_message", sensitive("raw_message", or_blob("raw_message", true))),
-                     fmt::arg("raw_base64", sensitive("raw_base64", or_blob("raw_base64", false))),
-                     fmt::arg("element", sensitive("element", "l.element")),
-                     fmt::arg("edited_message", sensitive("edited_message", "CAST(e.bytes AS TEXT)")),
-                     fmt::arg("first_seen_at", as_utc_text("l", "first_seen_at")),
-                     fmt::arg("failed_at", as_utc_text("l", "failed_at")),
-                     fmt::arg("resolved_at", as_utc_text("r", "resolved_at")),
-                     fmt::arg("edited_at", as_utc_text("e", "edited_at")));
-}
+// A null time stays null, since it makes the first part null.
+const sql::ViewDialect view_dialect{
+    .utc_text = "strftime('%Y-%m-%dT%H:%M:%S', {0} / 1000000, 'unixepoch') || printf('.%06dZ', {0} % 1000000)",
+    .joined_blob = "SELECT group_concat(text, '') FROM (SELECT text FROM blob_parts WHERE blob_id = {0} ORDER BY id)",
+    .as_text = "CAST({0} AS TEXT)"};
 
 bool has_schema(Database& database) {
   const auto id = database.integer("PRAGMA application_id");
   const auto version = database.integer("PRAGMA user_version");
   if (id == 0 && database.integer("SELECT count(*) FROM sqlite_schema") == 0) return false;
-  if (id != application_id) fatal("damaged_state", fmt::format("{} is not a Bycatch store", database.path()));
-  if (version != format_version) {
-    fatal("newer_state", fmt::format("{} has format {}, from a newer Bycatch; this one reads format {}",
-                                     database.path(), version.value_or(0), format_version));
-  }
+  if (id != application_id) fatal("damaged_state", fmt::format("{} is not a Bycatch store", database.name()));
+  sql::check_format(database, version.value_or(0));
   return true;
 }
 
 void create_schema(Database& database, std::string_view pipeline_name) {
   database.execute("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL");
   database.write([&] {
-    database.execute(fmt::format(fmt::runtime(tables), fmt::arg("failure", failure_columns)));
-    database.execute("CREATE VIEW dead_letter_queue AS " + letter_view());
+    database.execute(sql::common_tables("") + own_tables);
+    database.execute("CREATE VIEW dead_letter_queue AS " + sql::letter_view(view_dialect));
     database.execute(
-        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, format_version));
+        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, sql::format_version));
     database.query("INSERT INTO pipeline VALUES (lower(hex(randomblob(16))), ?, 0, 'running', '{}', NULL, NULL)")
         .bind(pipeline_name)
         .run();

@@ -13,6 +13,8 @@
 namespace bycatch::sqlite {
 namespace {
 
+using sql::Cell;
+using sql::MaskedColumn;
 using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
 bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -48,9 +50,7 @@ int authorize(void* context, int action, const char* first, const char* second, 
   if (action == SQLITE_FUNCTION) is_allowed = !is_among(detail, {"load_extension", "fts3_tokenizer"});
   if (action == SQLITE_PRAGMA) is_allowed = is_among(to_lower(subject), {"table_info", "table_xinfo", "table_list"});
   if (is_allowed) return SQLITE_OK;
-  guard.refusal = action == SQLITE_READ ? "that would go around `dead_letters.redact`; query `dead_letter_queue`, or "
-                                          "add --reveal"
-                                        : "`dlq sql` only reads";
+  guard.refusal = action == SQLITE_READ ? sql::goes_around_redaction : "`dlq sql` only reads";
   return SQLITE_DENY;
 }
 
@@ -71,7 +71,7 @@ void restrict_to_reading(Database& database, Guard& guard) {
   if (guard.masked) {
     database.check(
         sqlite3_create_function(database.handle(), "masked", 2, SQLITE_UTF8, &guard, give_masked, nullptr, nullptr));
-    database.execute("CREATE TEMP VIEW dead_letter_queue AS " + letter_view("masked"));
+    database.execute("CREATE TEMP VIEW dead_letter_queue AS " + sql::letter_view(view_dialect, [](std::string_view column) { return "masked(l.id, '" + std::string(column) + "')"; }));
   }
   // The first use of a table-valued function declares it, which the authorizer would take for a write.
   database.execute("SELECT 1 FROM json_each('0'), json_tree('0'); PRAGMA query_only = ON");
@@ -91,7 +91,7 @@ Cell cell_of(sqlite3_stmt* statement, int column) {
 }  // namespace
 
 void run_user_query(const std::string& store_path, const std::string& sql, const MaskedColumn& masked,
-                    const TakeRow& take) {
+                    const sql::TakeRow& take) {
   Guard guard{masked};
   Database database(store_path);
   restrict_to_reading(database, guard);
