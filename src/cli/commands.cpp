@@ -255,18 +255,20 @@ bool Invocation::is_given_state_folder() const {
   return files.info(arguments.file.path).value_or(FileInfo()).kind == FileInfo::Kind::directory;
 }
 
-std::string Invocation::state_dir() const {
+StateAddress Invocation::state() const {
   const std::string& path = arguments.file.path;
-  if (!is_given_state_folder()) return config::state_dir_of(arguments.file, files);
-  if (!files.info(path + "/state.db")) fatal(usage_error, path + " is neither a pipeline file nor a state folder");
-  return path;
+  if (!is_given_state_folder()) return config::state_of(arguments.file, files);
+  const std::optional<StateAddress> address = StateAddress::found_in(path, files);
+  if (!address) fatal(usage_error, path + " is neither a pipeline file nor a state folder");
+  return *address;
 }
 
 std::string Invocation::command_line(std::string_view command) const {
   std::string line = fmt::format("bycatch {} {}", command, shell_word(arguments.file.path));
   for (const std::string& assignment : arguments.file.overrides) {
-    if (assignment.starts_with("name=") || assignment.starts_with("state_dir="))
-      line += " --set " + shell_word(assignment);
+    if (!config::finds_state(assignment)) continue;
+    // A store's URL may hold a password.
+    line += " --set " + (assignment.starts_with("store") ? "store.postgres.url=URL" : shell_word(assignment));
   }
   return line;
 }

@@ -52,7 +52,7 @@ struct Invocation {
 
   config::Loaded load() const { return config::load(arguments.file, registry, files); }
   /// Commands that only inspect also take a state folder in place of the pipeline file.
-  std::string state_dir() const;
+  StateAddress state() const;
   bool is_given_state_folder() const;
   /// `bycatch COMMAND FILE`, as the user can paste it.
   std::string command_line(std::string_view command) const;

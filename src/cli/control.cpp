@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace bycatch::cli {
 namespace {
 
@@ -16,12 +18,13 @@ using namespace std::chrono_literals;
 class Remote {
  public:
   explicit Remote(const Invocation& invocation)
-      : invocation_(invocation), folder_(invocation.files, invocation.state_dir()) {}
+      : invocation_(invocation), folder_(invocation.files, invocation.state()) {}
 
   /// False if no run is going on, or it ended first. A refusal is thrown.
   bool request(const char* kind, const std::string& argument = {}) {
     if (!wait_until([&] { return folder_.open_to_read() != nullptr; })) return false;
-    sqlite::Mailbox& mailbox = mailbox_.emplace(folder_.store_path());
+    mailbox_ = folder_.mailbox();
+    sql::Mailbox& mailbox = *mailbox_;
     std::int64_t id = mailbox.post(kind, argument);
     const std::shared_ptr<void> withdraws(nullptr, [&](void*) { mailbox.withdraw(id); });
     wait_until([&] {
@@ -29,7 +32,7 @@ class Remote {
       if (!answer) id = mailbox.post(kind, argument);
       return answer && answer->is_given;
     });
-    const auto answer = mailbox.answer_to(id).value_or(sqlite::Mailbox::Answer());
+    const auto answer = mailbox.answer_to(id).value_or(sql::Mailbox::Answer());
     // The problems of a file say `error:` themselves.
     if (answer.refusal) {
       fatal(answer.refusal->contains(": error: ") ? config::invalid_file : usage_error,
@@ -50,7 +53,14 @@ class Remote {
     return false;
   }
 
-  std::string notice(const char* name) { return mailbox_.value().notices()[name]; }
+  std::string notice(const char* name) { return mailbox_->notices()[name]; }
+  /// That of each copy.
+  std::vector<std::string> activities() {
+    std::vector<std::string> all;
+    for (sql::Mailbox::Running& copy : mailbox_->copies()) all.push_back(copy.notices[host::activity_notice]);
+    if (all.empty()) all.push_back(notice(host::activity_notice));
+    return all;
+  }
 
   [[noreturn]] void refuse() const {
     fatal("not_running",
@@ -67,7 +77,7 @@ class Remote {
   const Invocation& invocation_;
   StateFolder folder_;
   Clock clock_;
-  std::optional<sqlite::Mailbox> mailbox_;
+  std::unique_ptr<sql::Mailbox> mailbox_;
 };
 
 ExitCode stop(const Invocation& invocation, const char* kind) {
@@ -81,8 +91,9 @@ ExitCode stop(const Invocation& invocation, const char* kind) {
 
 ExitCode pause(const Invocation& invocation) {
   Remote remote(invocation);
+  const auto is_paused = [](const std::string& activity) { return activity == name_of(Vitals::Activity::paused); };
   if (!remote.request(host::pause_request) ||
-      !remote.wait_until([&] { return remote.notice(host::activity_notice) == name_of(Vitals::Activity::paused); })) {
+      !remote.wait_until([&] { return std::ranges::all_of(remote.activities(), is_paused); })) {
     remote.refuse();
   }
   return remote.conclude(fmt::format("Paused.\nTo continue: {}", invocation.command_line("resume")));
@@ -93,7 +104,8 @@ ExitCode resume(const Invocation& invocation) {
   if (!remote.request(host::resume_request)) remote.refuse();
   // An outage may keep it paused, or the error rate may pause it again at once.
   int looks = 0;
-  remote.wait_until([&] { return !remote.notice(host::activity_notice).starts_with("paus") || ++looks > 50; });
+  const auto pauses = [](const std::string& activity) { return activity.starts_with("paus"); };
+  remote.wait_until([&] { return std::ranges::none_of(remote.activities(), pauses) || ++looks > 50; });
   return remote.conclude(looks > 50 ? "Resumed, but it is paused again: " + remote.notice(host::reason_notice)
                                     : "Resumed.");
 }

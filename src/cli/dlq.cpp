@@ -8,9 +8,8 @@
 namespace bycatch::cli {
 
 triage::Desk desk_of(const Invocation& invocation) {
-  const std::string state_dir = invocation.state_dir();
   return {invocation.files,
-          state_dir,
+          invocation.state(),
           {.redactions = invocation.is_given_state_folder()
                              ? triage::Redactions()
                              : config::redactions_of(invocation.arguments.file, invocation.files),

@@ -88,7 +88,7 @@ ExitCode edit_by_rules(const Invocation& invocation, triage::Desk& desk, const t
 
 /// An import may be the first thing that a pipeline does.
 void create_store(const Invocation& invocation) {
-  StateFolder folder(invocation.files, invocation.state_dir());
+  StateFolder folder(invocation.files, invocation.state());
   if (folder.connect()) return;
   const config::Loaded loaded = invocation.load();
   folder.lock();

@@ -93,7 +93,7 @@ ExitCode dry_run(const Invocation& invocation, triage::Desk& desk) {
 }
 
 void print_result(const Invocation& invocation, const triage::Replayed& result) {
-  const sqlite::ReplayProgress& letters = result.letters;
+  const sql::ReplayProgress& letters = result.letters;
   if (invocation.arguments.json) {
     constexpr std::array states = {"finished", "drained", "paused", "failed"};
     print_object([&](json::ObjectWriter& object) {
@@ -127,7 +127,7 @@ triage::Replayed carry_out(const Invocation& invocation, triage::Desk& desk) {
   const Arguments& arguments = invocation.arguments;
   const triage::Filter filter = required_filter_of(arguments, "replay");
   StopSignals& signals = catch_stop_signals();
-  const auto on_progress = [](const sqlite::ReplayProgress& now) {
+  const auto on_progress = [](const sql::ReplayProgress& now) {
     show_progress(fmt::format("{} of {} replayed, {} fixed{}", with_commas(now.chosen - now.queued),
                               with_commas(now.chosen), with_commas(now.fixed),
                               now.unsettled > now.queued

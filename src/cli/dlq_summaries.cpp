@@ -15,7 +15,7 @@
 namespace bycatch::cli {
 namespace {
 
-using sqlite::Cell;
+using sql::Cell;
 
 std::string seconds_text(Time time) { return format_utc(Instant::of(time).seconds); }
 
@@ -163,8 +163,7 @@ ExitCode dlq_sql(const Invocation& invocation) {
     });
     table.add(std::move(row));
   };
-  triage::query(desk, invocation.arguments.expression,
-                invocation.arguments.json ? sqlite::TakeRow(print_row) : add_row);
+  triage::query(desk, invocation.arguments.expression, invocation.arguments.json ? sql::TakeRow(print_row) : add_row);
   table.flush();
   if (is_first && !invocation.arguments.json) log("No rows.");
   return ok;

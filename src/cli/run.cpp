@@ -86,8 +86,8 @@ ExitCode run(const Invocation& invocation) {
   const StopSignals& signals = catch_stop_signals();
   Clock clock;
   const Duration start = clock.steady();
-  StateFolder folder(invocation.files, loaded.state_dir);
-  folder.lock();
+  StateFolder folder(invocation.files, loaded.state());
+  folder.lock(pipeline.source->membership() != nullptr);
 
   const bool sink_has_stdout = std::ranges::any_of(pipeline.sinks, &Sink::writes_standard_output);
   const auto on_progress = [&](const RunProgress& progress) {

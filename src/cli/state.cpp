@@ -32,7 +32,7 @@ ResetPlan plan_reset(const StateFolder& folder, const config::Loaded& loaded, co
     if (const auto store = folder.open_to_read()) {
       store->check_owner(pipeline.name);
       snapshot = store->load();
-      plan.removals = triage::plan_forward_removals(loaded.letters.forwards, context);
+      plan.removals = triage::plan_forward_removals(loaded.letters.forwards, context, folder.address());
       for (const Sink::Removal& removal : plan.removals) plan.losses.push_back(removal.what);
     }
   } catch (const Exception& exception) {
@@ -60,17 +60,57 @@ bool user_agrees(const std::vector<std::string>& losses) {
   return word == "y" || word == "yes";
 }
 
+using Copies = std::vector<sql::Mailbox::Running>;
+
+std::int64_t lag_in(sql::Mailbox::Notices& notices) { return json::to_int64(notices[host::lag_notice]).value_or(0); }
+
+std::string copies_json(Copies& copies) {
+  std::vector<std::string> objects;
+  for (sql::Mailbox::Running& copy : copies) {
+    std::vector<std::string> partitions;
+    for (const std::string& partition : copy.partitions) {
+      Buffer text;
+      json::write_string(to_text(partition), text);
+      partitions.emplace_back(text.view());
+    }
+    Buffer out;
+    json::ObjectWriter(out)
+        .text("copy", copy.label)
+        .text("state", copy.notices[host::activity_notice])
+        .text("reason", copy.notices[host::reason_notice])
+        .text("config_hash", copy.notices[host::hash_notice])
+        .json("leads", copy.leads ? "true" : "false")
+        .integer("lag", lag_in(copy.notices))
+        .json("partitions", fmt::format("[{}]", fmt::join(partitions, ",")))
+        .close();
+    objects.emplace_back(out.view());
+  }
+  return fmt::format("[{}]", fmt::join(objects, ","));
+}
+
+std::string copies_text(Copies& copies) {
+  std::string text;
+  for (sql::Mailbox::Running& copy : copies) {
+    const std::string& reason = copy.notices[host::reason_notice];
+    text += fmt::format("  {}: {}{}{}\n", printable(copy.label), copy.notices[host::activity_notice],
+                        reason.empty() ? "" : " (" + printable(reason) + ")", copy.leads ? ", leads" : "");
+    if (!copy.partitions.empty()) text += "    " + printable(fmt::to_string(fmt::join(copy.partitions, ", "))) + "\n";
+  }
+  return text;
+}
+
 }  // namespace
 
 ExitCode status(const Invocation& invocation) {
-  const StateFolder folder(invocation.files, invocation.state_dir());
+  const StateFolder folder(invocation.files, invocation.state());
   const bool is_running = folder.is_locked_by_another();
   const auto store = folder.open_to_read();
-  const sqlite::Status status = store ? store->status(6) : sqlite::Status();
+  const sql::Status status = store ? store->status(6) : sql::Status();
   const bool has_spooled_input = !is_running && folder.has_spooled_input();
   if (has_spooled_input) log(spool_notice);
-  sqlite::Mailbox::Notices notices =
-      store ? sqlite::Mailbox(folder.store_path()).notices() : sqlite::Mailbox::Notices();
+  const std::unique_ptr<sql::Mailbox> mailbox = store ? folder.mailbox() : nullptr;
+  sql::Mailbox::Notices notices = store ? mailbox->notices() : sql::Mailbox::Notices();
+  Copies copies = store ? mailbox->copies() : Copies();
   const auto notice = [&](const char* name) {
     return notices[name].empty() ? std::nullopt : std::optional(notices[name]);
   };
@@ -80,7 +120,8 @@ ExitCode status(const Invocation& invocation) {
   const std::int64_t held_keys = store ? std::ssize(store->held_keys()) : 0;
   const std::int64_t queued = store ? triage::unfinished_letters(*folder.connect()).queued : 0;
   const std::optional<std::int64_t> unread = json::to_int64(notices[host::unread_notice]);
-  const std::int64_t lag = json::to_int64(notices[host::lag_notice]).value_or(0);
+  std::int64_t lag = copies.empty() ? lag_in(notices) : 0;
+  for (sql::Mailbox::Running& copy : copies) lag += lag_in(copy.notices);
   std::string state(name_of(status.state));
   if (is_running) {
     state = notice(host::activity_notice).value_or("running");
@@ -102,6 +143,7 @@ ExitCode status(const Invocation& invocation) {
         .integer("queued_for_replay", queued)
         .integer("held_keys", held_keys);
     Ledger::for_each_count([&](const char* name, auto count) { object.integer(name, status.ledger.*count); });
+    if (folder.is_shared()) object.json("copies", copies_json(copies));
     object.json("this_run", ledger_json(status.this_run))
         .json("spooled_input", has_spooled_input ? "true" : "false")
         .close();
@@ -127,6 +169,7 @@ ExitCode status(const Invocation& invocation) {
       print(fmt::format("\nDead letters hold {}, whose records wait until those are replayed or discarded.\n",
                         count_text(held_keys, "key")));
     }
+    if (!copies.empty()) print("\nCopies:\n" + copies_text(copies));
     if (const auto hash = notice(host::hash_notice)) print(fmt::format("\nConfiguration: {}\n", *hash));
     if (!status.groups.empty()) {
       print(fmt::format("\nCommonest failures:\n{}\nTo see the dead letters: {}\n",
@@ -138,8 +181,10 @@ ExitCode status(const Invocation& invocation) {
 
 ExitCode reset(const Invocation& invocation) {
   const config::Loaded loaded = invocation.load();
-  StateFolder folder(invocation.files, loaded.state_dir);
-  if (invocation.files.info(folder.path())) {
+  StateFolder folder(invocation.files, loaded.state());
+  if (invocation.files.info(folder.path()) || folder.has_store()) {
+    if (folder.is_shared() && folder.is_locked_by_another())
+      fatal("already_running", "this pipeline is running\n  to see its copies: " + invocation.command_line("status"));
     folder.lock();
     const Context context{
         &invocation.files, folder.path(), {}, [](const std::string& text) { log("warning: " + text); }};

@@ -109,7 +109,9 @@ class Loader {
   }
 
   StateAddress find_state() {
-    std::erase_if(root_.children, [](const Setting& child) { return child.key != "name" && child.key != "state_dir" && child.key != "store"; });
+    std::erase_if(root_.children, [](const Setting& child) {
+      return child.key != "name" && child.key != "state_dir" && child.key != "store";
+    });
     problems_ = {};
     substitute_environment(root_, problems_);
     Problems of_other_keys;
@@ -148,7 +150,8 @@ class Loader {
   std::string store_url() {
     const Setting& url = root_["store"]["postgres"]["url"];
     if (url.is_set() && !pq::is_valid_url(url.text))
-      problems_.add(url.place, "this is not a PostgreSQL URL", "it has the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE");
+      problems_.add(url.place, "this is not a PostgreSQL URL",
+                    "it has the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE");
     return url.text;
   }
 

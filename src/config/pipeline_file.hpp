@@ -3,6 +3,7 @@
 #include "config/registry.hpp"
 #include "engine/engine.hpp"
 #include "observe/settings.hpp"
+#include "store/state_folder.hpp"
 #include "triage/keeper.hpp"
 
 namespace bycatch::config {

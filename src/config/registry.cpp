@@ -104,7 +104,8 @@ Option store_option() {
       .type = object,
       .doc = "A PostgreSQL database, in which the pipeline has the schema `bycatch_NAME`.",
       .required = true,
-      .keys = {{"url", text, "`postgresql://USER:PASSWORD@HOST:PORT/DATABASE`, or any other form that libpq takes.", true}},
+      .keys = {{"url", text, "`postgresql://USER:PASSWORD@HOST:PORT/DATABASE`, or any other form that libpq takes.",
+                true}},
       .shorthand = "url"};
   return {.name = "store",
           .type = object,
@@ -131,7 +132,7 @@ Option file_option(const Registry& registry) {
                 .doc = "In place of `sink`. A record goes to the first that matches, or else is a dead letter.",
                 .element = [routed]() -> const Option& { return *routed; }},
                {"state_dir", text, "The state folder. Left out, it is `.bycatch/NAME` beside the file."},
- store_option(),
+               store_option(),
                {"threads",
                 integer,
                 "Worker threads. Left out, there is one for each core, or 8 if steps wait on the network.",

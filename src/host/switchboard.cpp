@@ -107,7 +107,8 @@ Pipeline Switchboard::update() {
 void Switchboard::answer_update(const std::optional<std::string>& refusal) {
   const std::scoped_lock lock(mutex_);
   const Update update = std::exchange(update_, {}).value();
-  if (!refusal) mailbox_->put_up({{hash_notice, update.pipeline.config_hash}, {update_notice, update.request.argument}});
+  if (!refusal)
+    mailbox_->put_up({{hash_notice, update.pipeline.config_hash}, {update_notice, update.request.argument}});
   mailbox_->answer(update.request.id, refusal);
   options_.notify(refusal ? "an update was refused: " + *refusal : "note: updated to " + update.pipeline.config_hash);
 }
@@ -130,10 +131,10 @@ void Switchboard::close(const Report& report) {
   thread_ = {};
   try {
     mailbox_->put_up({{activity_notice, ""},
-                     {reason_notice, report.error ? without_values(*report.error) : ""},
-                     {whole_reason_notice, report.error ? report.error->message : ""},
-                     {unread_notice, unread_of(controls_.vitals())},
-                     {update_notice, ""}});
+                      {reason_notice, report.error ? without_values(*report.error) : ""},
+                      {whole_reason_notice, report.error ? report.error->message : ""},
+                      {unread_notice, unread_of(controls_.vitals())},
+                      {update_notice, ""}});
   } catch (...) {
     // A full disk, say, is in the report already, and a store that is out of reach does not undo the run.
     if (report.state != RunState::failed && current_fatal_error().type != setback_error) throw;

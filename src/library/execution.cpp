@@ -98,7 +98,8 @@ RunResult Plan::run(std::shared_ptr<Sink> sink, const RunOptions& options, const
   config::load_companions(options.settings, config::Registry::built_in(), pipeline);
 
   FileSystem files;
-  StateFolder folder(files, StateAddress{options.state_dir.empty() ? ".bycatch/" + options.name : options.state_dir, options.store_url, options.name});
+  StateFolder folder(files, StateAddress{options.state_dir.empty() ? ".bycatch/" + options.name : options.state_dir,
+                                         options.store_url, options.name});
   if (replay != nullptr && !folder.has_store())
     fatal(usage_error, "there is nothing to replay: " + folder.path() + " holds no state");
   folder.lock(pipeline.source && pipeline.source->membership() != nullptr);

@@ -4,7 +4,7 @@
 #include "observe/alerter.hpp"
 #include "observe/metrics.hpp"
 #include "runner/exceptions.hpp"
-#include "store/sqlite/letter_counts.hpp"
+#include "store/sql/letter_counts.hpp"
 #include "store/state_folder.hpp"
 #include "web/server.hpp"
 
@@ -34,7 +34,7 @@ class Monitor final : public Companion {
       : site_(site),
         outline_(std::move(flow)),
         built_in_stages_(std::move(built_in_stages)),
-        folder_(*site.context.files, site.context.state_dir),
+        folder_(*site.context.files, StateAddress::of(site)),
         files_(*site.context.files, site.context.state_dir),
         start_{clock_.steady_now(), site.controls.vitals()},
         sampled_{start_.at, start_.vitals.report.judged_records, start_.vitals.report.judged_dead},
@@ -100,7 +100,10 @@ class Monitor final : public Companion {
     const bool is_known = report.state != RunState::failed && ledger.dead == open_.as_of.dead &&
                           ledger.pending == open_.as_of.pending && ledger.discarded == open_.as_of.discarded &&
                           report.dead_by_step == open_.dead_by_step;
-    if (is_known) return open_;
+    // Other copies add letters too.
+    const bool is_stale = folder_.is_shared() && clock_.steady() - asked_at_ >= sample_gap;
+    if (is_known && !is_stale) return open_;
+    asked_at_ = clock_.steady();
     const auto store = folder_.open_to_read();
     if (!store) fatal("store", "there is no store");
     std::vector<Report::Group> groups = store->status(max_groups).groups;
@@ -111,7 +114,7 @@ class Monitor final : public Companion {
       cause.pattern = cause.type;
       group.cause = std::make_shared<detail::Cause>(std::move(cause));
     }
-    return open_ = {ledger, report.dead_by_step, std::move(groups), sqlite::oldest_open(*folder_.connect())};
+    return open_ = {ledger, report.dead_by_step, std::move(groups), sql::oldest_open(*folder_.connect())};
   }
 
   void record(const Reading& reading, bool is_last) {
@@ -166,6 +169,7 @@ class Monitor final : public Companion {
   bool has_complained_ = false;
   std::mutex store_mutex_;
   OpenLetters open_;
+  Duration asked_at_{};
   Alerter alerter_;
   std::optional<web::Server> server_;
   std::jthread thread_;

@@ -56,18 +56,25 @@ std::string StateFolder::store_path() const {
   return is_shared() ? "postgres:" + postgres::schema_of(address_.pipeline_name) : path() + "/state.db";
 }
 
-bool StateFolder::has_store() const { return is_shared() ? connect() != nullptr : files_.info(store_path()).has_value(); }
+bool StateFolder::has_store() const {
+  return is_shared() ? connect() != nullptr : files_.info(store_path()).has_value();
+}
 
 void StateFolder::lock(bool source_is_shared) {
   files_.make_directory(path(), /*is_private=*/true);
   const auto has = [&](const char* name) { return files_.info(fmt::format("{}/{}", path(), name)).has_value(); };
   // `clear` would remove these.
   if (!has("lock") && !has("state.db") && (has("cut") || has("spool") || has("copies"))) {
-    fatal(usage_error, fmt::format("{} holds a `cut`, `spool` or `copies` that is not Bycatch's; give the state a folder of its own", path()));
+    fatal(usage_error,
+          fmt::format("{} holds a `cut`, `spool` or `copies` that is not Bycatch's; give the state a folder of its own",
+                      path()));
   }
   if (is_shared() && has("state.db")) {
-    fatal(usage_error, fmt::format("{} holds an SQLite store, which `store` would leave behind with its checkpoints and dead letters\n"
-                                   "  to start anew, give another `state_dir`", path()));
+    fatal(
+        usage_error,
+        fmt::format("{} holds an SQLite store, which `store` would leave behind with its checkpoints and dead letters\n"
+                    "  to start anew, give another `state_dir`",
+                    path()));
   }
   if (is_shared() && source_is_shared) {
     std::string slot = path();
@@ -116,7 +123,8 @@ void StateFolder::name_copy() {
 std::vector<std::string> StateFolder::slots() const {
   std::vector<std::string> dirs{path()};
   if (!is_shared()) return dirs;
-  for (const std::string& name : files_.list(path() + "/copies")) dirs.push_back(fmt::format("{}/copies/{}", path(), name));
+  for (const std::string& name : files_.list(path() + "/copies"))
+    dirs.push_back(fmt::format("{}/copies/{}", path(), name));
   return dirs;
 }
 
@@ -130,7 +138,8 @@ bool StateFolder::is_locked_by_another() const {
 }
 
 std::unique_ptr<sql::SqlStore> StateFolder::open_to_write(std::string_view pipeline_name, Clock& clock) const {
-  if (is_shared()) return postgres::PostgresStore::open_to_write(store_url(), pipeline_name, {copy_id_, copy_label_}, clock);
+  if (is_shared())
+    return postgres::PostgresStore::open_to_write(store_url(), pipeline_name, {copy_id_, copy_label_}, clock);
   // Made here so that it is private; SQLite gives its other files the same permissions, and syncs the folder.
   if (!has_store()) files_.open(store_path(), FileSystem::Mode::append_private);
   return sqlite::SqliteStore::open_to_write(store_path(), pipeline_name, clock);
@@ -162,10 +171,12 @@ std::unique_ptr<sql::Mailbox> StateFolder::mailbox() const {
 
 std::unique_ptr<sql::Mailbox> StateFolder::own_mailbox() const {
   if (!is_shared()) return mailbox();
-  return std::make_unique<postgres::PostgresMailbox>(store_url(), address_.pipeline_name, postgres::Copy{copy_id_, copy_label_});
+  return std::make_unique<postgres::PostgresMailbox>(store_url(), address_.pipeline_name,
+                                                     postgres::Copy{copy_id_, copy_label_});
 }
 
-void StateFolder::run_user_query(const std::string& text, const sql::MaskedColumn& masked, const sql::TakeRow& take) const {
+void StateFolder::run_user_query(const std::string& text, const sql::MaskedColumn& masked,
+                                 const sql::TakeRow& take) const {
   is_shared() ? postgres::run_user_query(store_url(), address_.pipeline_name, text, masked, take)
               : sqlite::run_user_query(store_path(), text, masked, take);
 }

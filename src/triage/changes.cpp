@@ -34,12 +34,12 @@ class EditQueue {
   bool is_full() const { return edits_.size() >= 8192 || bytes_ >= 8UZ << 20; }
   std::int64_t flush() {
     bytes_ = 0;
-    return edits_.empty() ? 0 : sqlite::edit_letters(desk_.database(), std::exchange(edits_, {}), Clock().now());
+    return edits_.empty() ? 0 : sql::edit_letters(desk_.database(), std::exchange(edits_, {}), Clock().now());
   }
 
  private:
   Desk& desk_;
-  std::vector<sqlite::Edit> edits_;
+  std::vector<sql::Edit> edits_;
   std::size_t bytes_ = 0;
 };
 
@@ -48,9 +48,9 @@ template <class Visit>
 std::int64_t edit_each(Desk& desk, const Filter& filter, Visit visit) {
   EditQueue queue(desk);
   std::int64_t stored = 0;
-  sqlite::FailureReader reader(desk.database());
+  sql::FailureReader reader(desk.database());
   for (const auto& [block, bits] : desk.select(filter, Desk::Letters::at_rest)) {
-    sqlite::read_block(desk.database(), reader, block, bits, [&](Letter& letter) {
+    sql::read_block(desk.database(), reader, block, bits, [&](Letter& letter) {
       visit(letter, queue);
       return true;
     });
@@ -174,15 +174,14 @@ std::int64_t undo_edits(Desk& desk, const Filter& filter) {
 }
 
 std::int64_t discard(Desk& desk, const Filter& filter) {
-  return sqlite::discard_letters(desk.database(), desk.select(filter, Desk::Letters::at_rest), Clock().now());
+  return sql::discard_letters(desk.database(), desk.select(filter, Desk::Letters::at_rest), Clock().now());
 }
 
 Purged purge(Desk& desk, const Filter& filter, Duration age, const std::function<bool()>& may_go_on) {
   const Time before = Clock().now() - age;
-  const LetterSet letters = filter.narrows() || filter.selection.limit
-                                ? desk.select(filter, Desk::Letters::resolved)
-                                : sqlite::resolved_before(desk.database(), before);
-  return sqlite::purge_letters(desk.database(), letters, before, may_go_on);
+  const LetterSet letters = filter.narrows() || filter.selection.limit ? desk.select(filter, Desk::Letters::resolved)
+                                                                       : sql::resolved_before(desk.database(), before);
+  return sql::purge_letters(desk.database(), letters, before, may_go_on);
 }
 
 }  // namespace bycatch::triage

@@ -2,7 +2,7 @@
 
 // Changing dead letters. A letter that is being replayed is passed over.
 
-#include "store/sqlite/letter_changes.hpp"
+#include "store/sql/letter_changes.hpp"
 #include "triage/desk.hpp"
 
 namespace bycatch::triage {
@@ -34,7 +34,7 @@ std::int64_t undo_edits(Desk& desk, const Filter& filter);
 
 std::int64_t discard(Desk& desk, const Filter& filter);
 
-using sqlite::Purged;
+using sql::Purged;
 /// Deletes letters that were resolved at least this long ago. The ledger stays as it is.
 Purged purge(
     Desk& desk, const Filter& filter, Duration age, const std::function<bool()>& may_go_on = [] { return true; });

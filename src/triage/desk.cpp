@@ -1,7 +1,7 @@
 #include "triage/desk.hpp"
 
 #include "core/text.hpp"
-#include "store/sqlite/schema.hpp"
+#include "store/sql/run_settings.hpp"
 #include "triage/letter_rule.hpp"
 
 #include <fmt/format.h>
@@ -13,25 +13,22 @@ bool Filter::narrows() const {
          !where.empty();
 }
 
-Desk::Desk(FileSystem& files, std::string state_dir, Options options)
-    : files_(files), folder_(files, std::move(state_dir)), options_(std::move(options)) {
-  pipeline_name_ = sqlite::pipeline_name(database());
-  Redactions redactions = sqlite::saved_redactions(database());
+Desk::Desk(FileSystem& files, StateAddress state, Options options)
+    : files_(files), folder_(files, std::move(state)), options_(std::move(options)) {
+  pipeline_name_ = sql::pipeline_name(database());
+  Redactions redactions = sql::saved_redactions(database());
   for (const auto& [field, spellings] : options_.redactions)
     redactions[field].insert(spellings.begin(), spellings.end());
   redactor_.emplace(options_.reveal ? Redactions() : redactions);
 }
 
-sqlite::Database& Desk::database() {
+sql::Database& Desk::database() {
   if (!database_) database_ = folder_.connect();
-  if (!database_) {
-    database_ = std::make_unique<sqlite::Database>(":memory:");
-    sqlite::create_schema(*database_, "");
-  }
+  if (!database_) database_ = empty_store();
   return *database_;
 }
 
-void Desk::for_each(const Filter& filter, const sqlite::TakeLetter& take) {
+void Desk::for_each(const Filter& filter, const sql::TakeLetter& take) {
   for_each_exact(filter, Letters::as_selected, [&](Letter& letter) {
     redactor().mask(letter);
     return take(letter);
@@ -47,16 +44,16 @@ std::optional<Letter> Desk::find(std::int64_t id) {
   return found;
 }
 
-void Desk::for_each_exact(const Filter& filter, Letters letters, const sqlite::TakeLetter& take) {
-  sqlite::Scope scope{filter.selection, letters, filter.after_id};
-  if (filter.where.empty()) return sqlite::read_letters(database(), scope, take);
+void Desk::for_each_exact(const Filter& filter, Letters letters, const sql::TakeLetter& take) {
+  sql::Scope scope{filter.selection, letters, filter.after_id};
+  if (filter.where.empty()) return sql::read_letters(database(), scope, take);
 
   LetterRules rules(pipeline_name_, Clock().now());
   const cel::Program rule = rules.compile(filter.where, "--where");
   std::int64_t left = std::exchange(scope.selection.limit, {}).value_or(INT64_MAX);
   std::int64_t errors = 0;
   std::string first_error;
-  sqlite::read_letters(database(), scope, [&](Letter& letter) {
+  sql::read_letters(database(), scope, [&](Letter& letter) {
     if (left == 0) return false;
     rules.bind(letter);
     const Result<bool> matches = rules.test(rule);
@@ -70,7 +67,7 @@ void Desk::for_each_exact(const Filter& filter, Letters letters, const sqlite::T
 }
 
 LetterSet Desk::select(const Filter& filter, Letters letters) {
-  if (filter.where.empty()) return sqlite::select_letters(database(), {filter.selection, letters, filter.after_id});
+  if (filter.where.empty()) return sql::select_letters(database(), {filter.selection, letters, filter.after_id});
   LetterSet set;
   for_each_exact(filter, letters, [&](const Letter& letter) {
     insert(set, letter.id);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/sqlite/letter_reading.hpp"
+#include "store/sql/letter_reading.hpp"
 #include "store/state_folder.hpp"
 #include "triage/redactor.hpp"
 
@@ -20,7 +20,7 @@ struct Filter {
 /// takes one. Not thread-safe: give each thread its own.
 class Desk {
  public:
-  using Letters = sqlite::Scope::Letters;
+  using Letters = sql::Scope::Letters;
   struct Options {
     /// Beside those that the last run noted in the store.
     Redactions redactions{};
@@ -30,14 +30,14 @@ class Desk {
   };
 
   /// A pipeline that has never run has no letters, and nothing is created for it.
-  Desk(FileSystem& files, std::string state_dir, Options options);
+  Desk(FileSystem& files, StateAddress state, Options options);
 
   /// Oldest first, masked, until `take` returns false.
-  void for_each(const Filter& filter, const sqlite::TakeLetter& take);
+  void for_each(const Filter& filter, const sql::TakeLetter& take);
   /// Open or resolved, masked. Its blob lasts until `disconnect`.
   std::optional<Letter> find(std::int64_t id);
   /// Not masked: for work on letters, never for showing them.
-  void for_each_exact(const Filter& filter, Letters letters, const sqlite::TakeLetter& take);
+  void for_each_exact(const Filter& filter, Letters letters, const sql::TakeLetter& take);
   LetterSet select(const Filter& filter, Letters letters);
 
   FileSystem& files() { return files_; }
@@ -45,7 +45,7 @@ class Desk {
   const Options& options() const { return options_; }
   const std::string& pipeline_name() const { return pipeline_name_; }
   Redactor& redactor() { return redactor_.value(); }
-  sqlite::Database& database();
+  sql::Database& database();
   /// An SQLite connection must not be carried across a fork. `database` connects again.
   void disconnect() { database_.reset(); }
 
@@ -53,7 +53,7 @@ class Desk {
   FileSystem& files_;
   StateFolder folder_;
   Options options_;
-  std::unique_ptr<sqlite::Database> database_;
+  std::unique_ptr<sql::Database> database_;
   std::string pipeline_name_;
   std::optional<Redactor> redactor_;
 };

@@ -1,7 +1,7 @@
 #include "triage/dry_replay.hpp"
 
 #include "runner/dry_run.hpp"
-#include "store/sqlite/replays.hpp"
+#include "store/sql/replays.hpp"
 
 #include <algorithm>
 
@@ -85,7 +85,7 @@ class Verdicts {
 DryReplay dry_replay(Desk& desk, const Filter& filter, const Pipeline& pipeline) {
   DryReplay result;
   LetterSet letters = desk.select(filter, Desk::Letters::at_rest);
-  result.too_large = sqlite::drop_too_large(desk.database(), letters, pipeline.limits.record_bytes);
+  result.too_large = sql::drop_too_large(desk.database(), letters, pipeline.limits.record_bytes);
   result.selected = count_of(letters);
 
   const Chain chain = harmless_chain(pipeline.chain, result.unchecked_steps);
@@ -97,9 +97,9 @@ DryReplay dry_replay(Desk& desk, const Filter& filter, const Pipeline& pipeline)
     verdicts.add(chunk, runner.run(chunk));
     chunk.reset(chunk_records);
   };
-  sqlite::FailureReader reader(desk.database());
+  sql::FailureReader reader(desk.database());
   for (const auto& [block, bits] : letters) {
-    sqlite::read_for_replay(desk.database(), reader, block, bits, [&](detail::Failed&& pending) {
+    sql::read_for_replay(desk.database(), reader, block, bits, [&](detail::Failed&& pending) {
       if (chunk.full() || chunk.stream() != pending.stream) run_chunk();
       return add_pending(chunk, std::move(pending));
     });

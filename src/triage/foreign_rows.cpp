@@ -7,7 +7,7 @@
 #include "json/number.hpp"
 #include "json/writer.hpp"
 #include "runner/identity.hpp"
-#include "store/sqlite/encoding.hpp"
+#include "store/sql/encoding.hpp"
 
 #include <fmt/format.h>
 
@@ -133,7 +133,7 @@ void RowReader::note_resolution(const Record& row, const Stream& stream) {
   if (const auto key = letter_key(fields); key && fields.contains("resolution")) resolved_.insert(*key);
 }
 
-Result<std::optional<sqlite::ImportedLetter>> RowReader::read(const Record& row, const Stream& stream) {
+Result<std::optional<sql::ImportedLetter>> RowReader::read(const Record& row, const Stream& stream) {
   if (row.extras != nullptr && row.extras->defect) return invalid(row.extras->defect->message);
   codec_.reset();
   const std::optional<json::Value> object = codec_.decode(row.bytes, stream);
@@ -146,7 +146,7 @@ Result<std::optional<sqlite::ImportedLetter>> RowReader::read(const Record& row,
   if (const auto key = resolved_.empty() ? std::nullopt : letter_key(fields); key && resolved_.contains(*key))
     return std::nullopt;
 
-  sqlite::ImportedLetter letter;
+  sql::ImportedLetter letter;
   detail::Failed& failed = letter.failed;
   failed.position = row.position;
   failed.first_seen_at = failed.failed_at = now_;
@@ -188,7 +188,7 @@ void RowReader::flatten(const json::Value& object, Fields& fields) {
   }
 }
 
-void RowReader::read_own(const Fields& fields, sqlite::ImportedLetter& letter) {
+void RowReader::read_own(const Fields& fields, sql::ImportedLetter& letter) {
   const auto text = [&](std::string_view name) { return text_in(fields, name).value_or(""); };
   if (to_lower(text("redacted")) == "true") refuse("it is redacted; export it with --reveal");
   if (to_lower(text("truncated")) == "true") refuse("it is a copy that was cut; export it from its store");

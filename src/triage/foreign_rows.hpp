@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runner/causes.hpp"
-#include "store/sqlite/letter_changes.hpp"
+#include "store/sql/letter_changes.hpp"
 #include "triage/record_codec.hpp"
 
 #include <unordered_set>
@@ -16,7 +16,7 @@ class RowReader {
   RowReader(std::string topic, Time now) : topic_(std::move(topic)), now_(now) {}
 
   /// Nothing for a letter that is resolved. An error holds none of the row's values.
-  Result<std::optional<sqlite::ImportedLetter>> read(const Record& row, const Stream& stream);
+  Result<std::optional<sql::ImportedLetter>> read(const Record& row, const Stream& stream);
 
   /// Notes a row that tells of a letter's resolution. `read` then takes every row of that letter as resolved.
   void note_resolution(const Record& row, const Stream& stream);
@@ -25,7 +25,7 @@ class RowReader {
   using Fields = std::map<std::string, std::string, std::less<>>;
 
   void flatten(const json::Value& object, Fields& fields);
-  void read_own(const Fields& fields, sqlite::ImportedLetter& letter);
+  void read_own(const Fields& fields, sql::ImportedLetter& letter);
   void read_asgarde(const Fields& fields, detail::Failed& failed);
   void read_bad_record(const Fields& fields, detail::Failed& failed);
   void set_cause(detail::Failed& failed, std::string_view step, const Error& error);

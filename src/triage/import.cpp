@@ -72,26 +72,26 @@ Imported import_file(Desk& desk, const ImportFile& file,
   Imported result;
   // Equal rows of one file are different letters, so each is also known by how many came before it.
   std::unordered_map<std::uint64_t, std::uint64_t> repeats;
-  std::vector<sqlite::ImportedLetter> letters;
+  std::vector<sql::ImportedLetter> letters;
   std::size_t bytes = 0;
   for (auto status = Source::Status::more; status != Source::Status::end;) {
     chunk.reset(SIZE_MAX);
     status = records.read(chunk);
     for (const Record& row : chunk.records()) {
-      Result<std::optional<sqlite::ImportedLetter>> letter = rows.read(row, *chunk.stream());
+      Result<std::optional<sql::ImportedLetter>> letter = rows.read(row, *chunk.stream());
       if (!letter) {
         ++result.bad;
         on_bad_row(row.position, letter.error().message);
       } else if (!*letter) {
         ++result.resolved;
       } else {
-        sqlite::ImportedLetter& added = letters.emplace_back(std::move(**letter));
+        sql::ImportedLetter& added = letters.emplace_back(std::move(**letter));
         if (added.exported_id == 0) added.identity = hash_of(std::to_string(repeats[added.identity]++), added.identity);
       }
     }
     bytes += chunk.bytes();
     if (bytes < bytes_per_transaction && status != Source::Status::end) continue;
-    const std::int64_t added = sqlite::import_letters(desk.database(), letters, Clock().now());
+    const std::int64_t added = sql::import_letters(desk.database(), letters, Clock().now());
     result.added += added;
     result.known += std::ssize(letters) - added;
     letters.clear();

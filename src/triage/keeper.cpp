@@ -18,9 +18,9 @@ constexpr Duration drain_grace = 3s;
 class Keeper final : public Companion {
  public:
   Keeper(const LetterPolicy& policy, const Site& site)
-      : context_(site.context), controls_(site.controls), retention_(policy.retention) {
-    save_policy(*StateFolder(*context_.files, context_.state_dir).connect(), policy, context_.limits);
-    for (const ForwardTarget& target : policy.forwards) forwarders_.emplace_back(target, context_);
+      : context_(site.context), state_(StateAddress::of(site)), controls_(site.controls), retention_(policy.retention) {
+    save_policy(*StateFolder(*context_.files, state_).connect(), policy, context_.limits);
+    for (const ForwardTarget& target : policy.forwards) forwarders_.emplace_back(target, context_, state_);
     if (retention_) purger_ = std::jthread([this](const std::stop_token& stop) { purge_now_and_then(stop); });
   }
 
@@ -49,7 +49,7 @@ class Keeper final : public Companion {
 
   void purge_expired(const std::function<bool()>& may_go_on) {
     try {
-      Desk desk(*context_.files, context_.state_dir, {});
+      Desk desk(*context_.files, state_, {});
       purge(desk, {}, retention_.value(), may_go_on);
     } catch (...) {
       context_.notify("resolved dead letters could not be purged: " + current_fatal_error().message);
@@ -57,6 +57,7 @@ class Keeper final : public Companion {
   }
 
   const Context& context_;
+  StateAddress state_;
   const Controls& controls_;
   std::optional<Duration> retention_;
   std::list<Forwarder> forwarders_;
@@ -71,10 +72,10 @@ Companion::Start keeper_of(LetterPolicy policy) {
   };
 }
 
-void save_policy(sqlite::Database& database, const LetterPolicy& policy, const Limits& limits) {
-  sqlite::RunSettings settings{.redactions = policy.redactions, .record_limit = limits.record_bytes};
+void save_policy(sql::Database& database, const LetterPolicy& policy, const Limits& limits) {
+  sql::RunSettings settings{.redactions = policy.redactions, .record_limit = limits.record_bytes};
   for (const ForwardTarget& target : policy.forwards) settings.forwards.push_back(target.name);
-  sqlite::save_run_settings(database, settings);
+  sql::save_run_settings(database, settings);
 }
 
 }  // namespace bycatch::triage

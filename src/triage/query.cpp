@@ -4,7 +4,7 @@
 
 namespace bycatch::triage {
 
-void query(Desk& desk, const std::string& sql, const sqlite::TakeRow& take) {
+void query(Desk& desk, const std::string& sql, const sql::TakeRow& take) {
   if (!desk.folder().connect()) fatal(usage_error, "this pipeline has not run yet, so it has no store to query");
   RecordCodec codec;
   // A row's columns are asked for one after another.
@@ -21,8 +21,7 @@ void query(Desk& desk, const std::string& sql, const sqlite::TakeRow& take) {
     const json::Value* const value = last.find(column);
     return value != nullptr && !value->is(json::Kind::null) ? std::optional(codec.text_of(*value)) : std::nullopt;
   };
-  sqlite::run_user_query(desk.folder().store_path(), sql,
-                         desk.redactor().is_on() ? sqlite::MaskedColumn(masked) : nullptr, take);
+  desk.folder().run_user_query(sql, desk.redactor().is_on() ? sql::MaskedColumn(masked) : nullptr, take);
 }
 
 }  // namespace bycatch::triage

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "store/letter.hpp"
-#include "store/sqlite/run_settings.hpp"
+#include "store/sql/run_settings.hpp"
 #include "triage/record_codec.hpp"
 
 namespace bycatch::triage {
 
-using sqlite::Redactions;
+using sql::Redactions;
 
 /// As the name of a field, it masks every record whole.
 inline constexpr const char* every_field = "*";

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/sqlite/replays.hpp"
+#include "store/sql/replays.hpp"
 #include "triage/dry_replay.hpp"
 
 namespace bycatch::triage {
@@ -23,7 +23,7 @@ struct ReplayOptions {
   std::atomic<bool>* drain = nullptr;
   const std::atomic<bool>* cancel = nullptr;
   /// Called several times a second, perhaps in that child.
-  std::function<void(const sqlite::ReplayProgress&)> on_progress = [](const sqlite::ReplayProgress&) {};
+  std::function<void(const sql::ReplayProgress&)> on_progress = [](const sql::ReplayProgress&) {};
 };
 
 struct Replayed {
@@ -32,7 +32,7 @@ struct Replayed {
   End end = End::finished;
   std::optional<Error> error;  ///< Why it paused or failed.
   bool was_resumed = false;
-  sqlite::ReplayProgress letters;      ///< Of the whole replay, also if it was resumed.
+  sql::ReplayProgress letters;         ///< Of the whole replay, also if it was resumed.
   std::int64_t failed = 0;             ///< They are dead letters again.
   std::vector<FailureCount> failures;  ///< Commonest first.
   /// If this process did the work: the other pending records that it left to the next run.
@@ -51,7 +51,7 @@ struct Cancelled {
 Cancelled cancel_replays(Desk& desk);
 
 /// The sum over all replays that are unfinished.
-sqlite::ReplayProgress unfinished_letters(sqlite::Database& database);
+sql::ReplayProgress unfinished_letters(sql::Database& database);
 /// How many letters fit the filter, but are being replayed.
 std::int64_t count_replaying(Desk& desk, Filter filter);
 

@@ -1,7 +1,7 @@
 #include "triage/summaries.hpp"
 
 #include "core/calendar.hpp"
-#include "store/sqlite/letter_counts.hpp"
+#include "store/sql/letter_counts.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -10,10 +10,10 @@ namespace bycatch::triage {
 namespace {
 
 /// Only those that fall within the spans.
-std::vector<sqlite::Arrival> arrivals_until(Desk& desk, Time now, std::chrono::minutes span, std::size_t spans) {
+std::vector<sql::Arrival> arrivals_until(Desk& desk, Time now, std::chrono::minutes span, std::size_t spans) {
   const auto count = static_cast<std::int64_t>(spans);
-  auto found = sqlite::arrivals(desk.database(), now + std::chrono::minutes(1) - span * count, span);
-  std::erase_if(found, [&](const sqlite::Arrival& arrival) { return arrival.span >= count; });
+  auto found = sql::arrivals(desk.database(), now + std::chrono::minutes(1) - span * count, span);
+  std::erase_if(found, [&](const sql::Arrival& arrival) { return arrival.span >= count; });
   return found;
 }
 
@@ -21,22 +21,21 @@ std::vector<sqlite::Arrival> arrivals_until(Desk& desk, Time now, std::chrono::m
 std::optional<Letter> example_of(Desk& desk, const Selection& group, const LetterSet* letters) {
   std::int64_t id = 0;
   const std::int64_t before = letters != nullptr ? letters->begin()->first * block_size - 1 : 0;
-  sqlite::scan_letters(desk.database(), {.selection = group, .after_id = std::max<std::int64_t>(before, 0)},
-                       [&](std::int64_t block, Bits bits) {
-                         if (letters != nullptr) bits &= bits_in(*letters, block);
-                         if (bits != 0) id = first_id(block, bits);
-                         return id == 0;
-                       });
+  sql::scan_letters(desk.database(), {.selection = group, .after_id = std::max<std::int64_t>(before, 0)},
+                    [&](std::int64_t block, Bits bits) {
+                      if (letters != nullptr) bits &= bits_in(*letters, block);
+                      if (bits != 0) id = first_id(block, bits);
+                      return id == 0;
+                    });
   return desk.find(id);
 }
 
-std::vector<Group> gather(Desk& desk, const sqlite::CauseCounts& counts, Selection selection,
-                          const LetterSet* letters) {
+std::vector<Group> gather(Desk& desk, const sql::CauseCounts& counts, Selection selection, const LetterSet* letters) {
   std::map<std::string, Group> by_name;
   std::map<std::int64_t, Group*> by_cause;
   std::int64_t total = 0;
   for (const auto& [cause, count] : counts) {
-    const sqlite::CauseHistory history = sqlite::history_of(desk.database(), cause);
+    const sql::CauseHistory history = sql::history_of(desk.database(), cause);
     Group& group = by_name[history.cause->group];
     group.count += count;
     group.first_seen_at = std::min(group.first_seen_at, history.first_seen_at);
@@ -46,7 +45,7 @@ std::vector<Group> gather(Desk& desk, const sqlite::CauseCounts& counts, Selecti
     by_cause[cause] = &group;
     total += count;
   }
-  for (const sqlite::Arrival& arrival : arrivals_until(desk, Clock().now(), trend_span, trend_spans)) {
+  for (const sql::Arrival& arrival : arrivals_until(desk, Clock().now(), trend_span, trend_spans)) {
     if (by_cause.contains(arrival.cause_id)) by_cause[arrival.cause_id]->trend[arrival.span] += arrival.letters;
   }
 
@@ -77,16 +76,16 @@ std::vector<Group> groups(Desk& desk, const Filter& filter) {
     Filter unlimited = filter;
     unlimited.selection.limit.reset();
     const LetterSet letters = desk.select(unlimited, Desk::Letters::as_selected);
-    return gather(desk, sqlite::count_by_cause(desk.database(), letters), by_cause, &letters);
+    return gather(desk, sql::count_by_cause(desk.database(), letters), by_cause, &letters);
   }
-  sqlite::CauseCounts counts = sqlite::open_by_cause(desk.database());
-  const std::vector<std::int64_t> wanted = sqlite::causes_of(desk.database(), given);
+  sql::CauseCounts counts = sql::open_by_cause(desk.database());
+  const std::vector<std::int64_t> wanted = sql::causes_of(desk.database(), given);
   std::erase_if(counts, [&](const auto& count) { return !std::ranges::binary_search(wanted, count.first); });
   return gather(desk, counts, by_cause, nullptr);
 }
 
 std::vector<Group> groups_of(Desk& desk, const LetterSet& letters) {
-  return gather(desk, sqlite::count_by_cause(desk.database(), letters), {.with_resolved = true}, &letters);
+  return gather(desk, sql::count_by_cause(desk.database(), letters), {.with_resolved = true}, &letters);
 }
 
 std::string_view direction_of(const Group& group, Time now) {
@@ -118,11 +117,11 @@ std::vector<DayCount> stats(Desk& desk, const Filter& filter) {
   return rows;
 }
 
-Backlog backlog(Desk& desk) { return {sqlite::count_open(desk.database()), sqlite::oldest_open(desk.database())}; }
+Backlog backlog(Desk& desk) { return {sql::count_open(desk.database()), sql::oldest_open(desk.database())}; }
 
 std::vector<std::int64_t> recent_arrivals(Desk& desk, Time now, std::chrono::minutes span, std::size_t spans) {
   std::vector<std::int64_t> counts(spans);
-  for (const sqlite::Arrival& arrival : arrivals_until(desk, now, span, spans)) counts[arrival.span] += arrival.letters;
+  for (const sql::Arrival& arrival : arrivals_until(desk, now, span, spans)) counts[arrival.span] += arrival.letters;
   return counts;
 }
 

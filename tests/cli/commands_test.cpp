@@ -108,7 +108,7 @@ TEST_F(Commands, TheViewAgreesWithTheExport) {
         "error_type", "error_message", "stack_trace", "source_topic", "position",    "key",
         "headers",    "raw_message",   "raw_base64",  "element",      "retry_count", "first_seen_at",
         "failed_at",  "resolved_at",   "resolution"}) {
-    sqlite::Query row = database.query(fmt::format("SELECT [{}] FROM dead_letter_queue ORDER BY id", column));
+    sql::Query row = database.query(fmt::format("SELECT [{}] FROM dead_letter_queue ORDER BY id", column));
     for (const std::string& letter : exported) {
       ASSERT_TRUE(row.next());
       const std::string value = member(letter, column);

@@ -54,7 +54,7 @@ TEST_F(OnPostgres, CommandsOnAnotherMachineSeeAndSteerARunThatOutlastsTheServer)
   EXPECT_EQ(afar("pause").code, 0);
   EXPECT_EQ(status("state"), "paused");
   EXPECT_EQ(afar("resume").code, 0);
-  EXPECT_EQ(afar("update").code, 0);
+  EXPECT_EQ(run("bycatch update p.yaml").code, 0);
   EXPECT_THAT(afar("drain").out, HasSubstr("Stopped"));
   EXPECT_EQ(running.stop(0).code, 0);
   EXPECT_EQ(ledger(), "200 192 0 8 0");
@@ -84,7 +84,8 @@ TEST_F(OnPostgres, AFolderWithAnSqliteStoreIsNotLeftBehind) {
   store_url.clear();
   configure();
   run_on(deals(50));
-  EXPECT_THAT(run("bycatch run p.yaml --set store.postgres.url=" + server.url()).err, HasSubstr("holds an SQLite store"));
+  EXPECT_THAT(run("bycatch run p.yaml --set store.postgres.url=" + server.url()).err,
+              HasSubstr("holds an SQLite store"));
 }
 
 }  // namespace

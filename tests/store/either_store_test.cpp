@@ -20,7 +20,8 @@ class EitherStore : public StoreTest, public testing::WithParamInterface<std::st
 
   std::unique_ptr<sql::SqlStore> store;
 };
-INSTANTIATE_TEST_SUITE_P(Stores, EitherStore, testing::Values("sqlite", "postgres"), [](const auto& each) { return each.param; });
+INSTANTIATE_TEST_SUITE_P(Stores, EitherStore, testing::Values("sqlite", "postgres"),
+                         [](const auto& each) { return each.param; });
 
 TEST_P(EitherStore, KeepsAnyBytesAnywhere) {
   for (const std::string& odd : {"a\0b\\x41\xFF"s, "\xEF\xBF\xBF\\x41"s, ""s, "\\x41 '?1 é"s}) {
@@ -34,10 +35,10 @@ TEST_P(EitherStore, KeepsAnyBytesAnywhere) {
     store->commit(epoch);
 
     const detail::Failed found = letters().back();
-    EXPECT_THAT((std::array{found.raw, found.message, found.cause->trace, found.cause->step,
-                            *found.rare().envelope->key, store->load().checkpoints.at(odd),
-                            store->load().sink_states.at(odd)}),
-                testing::Each(odd));
+    EXPECT_THAT(
+        (std::array{found.raw, found.message, found.cause->trace, found.cause->step, *found.rare().envelope->key,
+                    store->load().checkpoints.at(odd), store->load().sink_states.at(odd)}),
+        testing::Each(odd));
     EXPECT_EQ(*found.stream, *failed.stream);
   }
 }

@@ -230,7 +230,8 @@ TEST_F(Sharing, CopiesThatStartTogetherFromOneFolderGetASlotEachAndOneSchema) {
 
 TEST_F(Sharing, PipelinesOfAnyNameKeepApartInOneDatabase) {
   const std::string long_name(80, 'n');
-  for (const std::string& each : {std::string("P"), std::string("p"), std::string("\"; é ?"), long_name + "1", long_name + "2"}) {
+  for (const std::string& each :
+       {std::string("P"), std::string("p"), std::string("\"; é ?"), long_name + "1", long_name + "2"}) {
     name = each;
     const auto store = open(each);
     store->claim(nullptr);

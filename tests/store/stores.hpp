@@ -25,7 +25,8 @@ inline detail::Failed failure(const std::string& partition, std::string raw, std
   static std::map<std::string, std::shared_ptr<const Stream>> streams;
   detail::Failed failed;
   failed.cause = cause;
-  failed.stream = streams.try_emplace(partition, std::make_shared<Stream>(Stream{partition, "topic", ""})).first->second;
+  failed.stream =
+      streams.try_emplace(partition, std::make_shared<Stream>(Stream{partition, "topic", ""})).first->second;
   failed.raw = std::move(raw);
   if (due_at) failed.edit_rare().due_at = due_at;
   return failed;

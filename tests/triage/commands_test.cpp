@@ -30,7 +30,7 @@ TEST_F(Triage, GroupsAndStatsCountWhatIsOpen) {
   EXPECT_THAT(column(dlq("list", "--json --after 302").out, "id"), ElementsAre("303", "304"));
 
   FileSystem files;
-  triage::Desk desk(files, path(".bycatch/deals"), {});
+  triage::Desk desk(files, {path(".bycatch/deals"), store_url, "deals"}, {});
   EXPECT_EQ(triage::backlog(desk).open, 6);
   EXPECT_EQ(triage::backlog(desk).oldest_seen_at, desk.find(299).value().failed.first_seen_at);
   EXPECT_THAT(triage::recent_arrivals(desk, Clock().now(), std::chrono::minutes(60), 2), ElementsAre(0, 304));
@@ -57,15 +57,17 @@ TEST_F(Triage, ShowPointsAtTheBadByteOrField) {
 
 TEST_F(Triage, SqlOnlyReads) {
   run_on(renamed_deals(2));
-  EXPECT_EQ(
-      dlq("sql",
-          "--json \"SELECT max(j.value) AS n, 'a' AS t, NULL AS z FROM dead_letter_queue, json_each(raw_message) j;\"")
-          .out,
-      "{\"n\":1,\"t\":\"a\",\"z\":null}\n");
+  EXPECT_EQ(dlq("sql", fmt::format("--json \"SELECT max({}) AS n, 'a' AS t, NULL AS z FROM dead_letter_queue, {} j;\"",
+                                   store_url.empty() ? "j.value" : "j.value::int",
+                                   store_url.empty() ? "json_each(raw_message)" : "json_each_text(raw_message::json)"))
+                .out,
+            "{\"n\":1,\"t\":\"a\",\"z\":null}\n");
   const std::vector<std::string> before = letters();
-  for (const char* sql : {"DELETE FROM dead_letters", "SELECT 1; DELETE FROM dead_letters", "PRAGMA query_only = OFF",
-                          "PRAGMA user_version = 9", "ATTACH 'other.db' AS other", "VACUUM INTO 'other.db'",
-                          "BEGIN IMMEDIATE", "CREATE TEMP TABLE t (a)", "SELECT load_extension('x')", "SELEKT", ""}) {
+  for (const char* sql :
+       {"DELETE FROM dead_letters", "SELECT 1; DELETE FROM dead_letters", "PRAGMA query_only = OFF",
+        "PRAGMA user_version = 9", "ATTACH 'other.db' AS other", "VACUUM INTO 'other.db'", "BEGIN IMMEDIATE",
+        "CREATE TEMP TABLE t (a)", "SELECT load_extension('x')", "SELEKT", "",
+        "WITH gone AS (DELETE FROM dead_letters RETURNING 1) SELECT * FROM gone", "SELECT nextval('lives')"}) {
     EXPECT_EQ(dlq("sql", fmt::format("\"{}\"", sql)).code, 2) << sql;
   }
   EXPECT_FALSE(has("other.db"));

@@ -17,7 +17,7 @@ class Forward : public TriageTest {
     const Retry quick{.base = Duration(1000), .max = Duration(1000)};
     loaded.pipeline.companions = {
         triage::keeper_of({.forwards = {{.name = "own", .max_bytes = 1 << 20, .retry = quick, .sink = sink}}})};
-    StateFolder folder(files, loaded.state_dir);
+    StateFolder folder(files, loaded.state());
     folder.lock();
     host::run(loaded.pipeline, {.folder = folder, .files = files, .notify = [](const std::string&) {}});
   }
@@ -70,7 +70,8 @@ TEST_F(Forward, ACopyThatIsTooBigIsCutAndPointsAtTheStore) {
   const std::string copy = read("copies.jsonl");
   EXPECT_LE(copy.size(), 2048);
   EXPECT_EQ(members(copy, {"id", "truncated"}), "1 true");
-  EXPECT_THAT(member(copy, "store"), testing::EndsWith(".bycatch/deals/state.db"));
+  EXPECT_THAT(member(copy, "store"),
+              testing::EndsWith(store_url.empty() ? ".bycatch/deals/state.db" : "postgres:bycatch_deals"));
   EXPECT_THAT(record, testing::StartsWith(member(copy, "raw_message")));
   EXPECT_EQ(letter(1, "raw_message"), record);
 }
@@ -82,7 +83,7 @@ TEST_F(Forward, ItsFilesCanBeRemovedForAReset) {
   const config::Loaded loaded = config::load({path("p.yaml")}, config::Registry::built_in(), files);
   const Context context{&files, loaded.state_dir};
   ASSERT_NE(read("copies.jsonl"), "");
-  triage::plan_forward_removals(loaded.letters.forwards, context).at(0).carry_out();
+  triage::plan_forward_removals(loaded.letters.forwards, context, loaded.state()).at(0).carry_out();
   EXPECT_EQ(read("copies.jsonl"), "");
 }
 

@@ -38,8 +38,10 @@ steps:
       amount: {{type: float, min: 0, required: true, {}}}
 sink: {{file: {{path: out.jsonl}}}}
 {}{})",
- source, amount, store_url.empty() ? "" : "store: {postgres: '" + store_url + "'}\n", more));
+                                source, amount, store_line(), more));
   }
+
+  std::string store_line() const { return store_url.empty() ? "" : "store: {postgres: '" + store_url + "'}\n"; }
 
   Exit dlq(std::string_view command, std::string_view options = {}) const {
     return run(fmt::format("bycatch dlq {} p.yaml {}", command, options));

@@ -8,7 +8,7 @@ namespace {
 class Redact : public TriageTest {
  protected:
   Redact() {
-    write("p.yaml", R"(name: deals
+    write("p.yaml", store_line() + R"(name: deals
 source: {file: 'in.*'}
 steps:
   - fields: {email: {type: string, pattern: '.*@.*', aliases: [mail]}, amount: {type: int}}
@@ -34,11 +34,12 @@ dead_letters:
   }
 
   std::string all_shown(const std::string& target, const std::string& options = {}) const {
-    return run(fmt::format(R"(dlq() {{ command=$1; shift; bycatch dlq $command {} {} "$@" 2>&1 || echo FAILED; }}
+    return run(fmt::format(
+                   R"(dlq() {{ command=$1; shift; BYCATCH_STORE_URL={} bycatch dlq $command {} {} "$@" 2>&1 || echo FAILED; }}
       {{ dlq groups; dlq groups --json; dlq list; dlq export; dlq export --format csv
       for id in $(seq 10); do dlq show $id; done
       dlq sql 'SELECT * FROM dead_letter_queue'; dlq edit --all --field x=1 --dry-run; }} | tr A-Z a-z)",
-                           target, options))
+                   store_url, target, options))
         .out;
   }
 };
@@ -62,7 +63,7 @@ TEST_F(Redact, HoldsForAStateFolderAndForABrokenFile) {
   EXPECT_THAT(all_shown(".bycatch/deals"), Not(HasSubstr("hush")));
   for (const char* rest : {"steps: 5", "dead_letters: {redact: {a: b}}", "dead_leters: {redact: [id]}",
                            "dead_letters: {redact: ['${NOT_SET}']}"}) {
-    write("p.yaml", std::string("name: deals\n") + rest);
+    write("p.yaml", store_line() + "name: deals\n" + rest);
     const std::string exported = dlq("export").out;
     EXPECT_EQ(lines_of(exported).size(), 10) << rest;
     EXPECT_THAT(exported, Not(HasSubstr("hush"))) << rest;
@@ -72,7 +73,9 @@ TEST_F(Redact, HoldsForAStateFolderAndForABrokenFile) {
 
 TEST_F(Redact, SqlAndEditCannotGoAroundIt) {
   for (const char* sql :
-       {"SELECT raw_message FROM main.dead_letter_queue", "SELECT message FROM dead_letters",
+       {store_url.empty() ? "SELECT raw_message FROM main.dead_letter_queue"
+                          : "SELECT raw_message FROM bycatch_deals.dead_letter_queue",
+        "SELECT message FROM dead_letters",
         "WITH dead_letter_queue AS (SELECT raw_message FROM dead_letters) SELECT * FROM dead_letter_queue"}) {
     EXPECT_THAT(dlq("sql", fmt::format("'{}'", sql)).err, HasSubstr("--reveal")) << sql;
   }

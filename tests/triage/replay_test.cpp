@@ -109,7 +109,7 @@ TEST_F(Replay, RowsUseTheirOwnFilesHeaderAlsoWhenEdited) {
 }
 
 TEST_F(Replay, AChildOfASplitRunsAlone) {
-  write("p.yaml", R"(name: deals
+  write("p.yaml", store_line() + R"(name: deals
 source: {file: in.jsonl}
 steps: [{split: record.items}, {name: small, check: record.n < 2}]
 sink: {file: out.jsonl})");
@@ -135,7 +135,7 @@ TEST_F(Replay, HeldKeysAreReleasedByReplayAndByDiscard) {
 }
 
 TEST_F(Replay, DoesNotWaitOutOtherRetries) {
-  write("p.yaml", R"(name: deals
+  write("p.yaml", store_line() + R"(name: deals
 source: {file: in.jsonl}
 retry: {base: 1h, max: 2h}
 steps: [{check: record.id > 0, errors: {check_failed: retryable}}]
@@ -167,7 +167,7 @@ TEST_F(Replay, ADryRunStopsBeforeAStepThatReachesOutside) {
   const auto must_not_start = []() -> std::unique_ptr<StepWorker> { throw std::logic_error("it was started"); };
   loaded.pipeline.chain.steps.push_back({.name = "call", .make_worker = must_not_start, .reaches_outside = true});
   loaded.pipeline.chain.steps.push_back({.name = "after", .make_worker = must_not_start});
-  triage::Desk desk(files, loaded.state_dir, {});
+  triage::Desk desk(files, loaded.state(), {});
   const std::vector<std::string> before = letters();
 
   const triage::DryReplay result = triage::dry_replay(desk, {}, loaded.pipeline);

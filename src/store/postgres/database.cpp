@@ -130,7 +130,8 @@ class Database::Prepared final : public sql::Statement {
   // These two return whether libpq took it.
   bool send_to_prepare(PGconn* connection, std::string name) {
     name_ = std::move(name);
-    return PQ(sendPrepare)(connection, name_.c_str(), sql_.c_str(), static_cast<int>(types_.size()), types_.data()) != 0;
+    return PQ(sendPrepare)(connection, name_.c_str(), sql_.c_str(), static_cast<int>(types_.size()), types_.data()) !=
+           0;
   }
   bool send_to_run(PGconn* connection) const {
     std::vector<const char*> values;
@@ -280,8 +281,9 @@ void Database::roll_back() noexcept {
 }
 
 std::int64_t Database::last_id(std::string_view table) {
-  return integer(fmt::format("SELECT greatest((SELECT max(id) FROM {}), (SELECT id FROM last_ids WHERE name = ?))", table),
-                 table)
+  return integer(
+             fmt::format("SELECT greatest((SELECT max(id) FROM {}), (SELECT id FROM last_ids WHERE name = ?))", table),
+             table)
       .value_or(0);
 }
 

@@ -111,11 +111,13 @@ sql::Mailbox::Notices PostgresMailbox::notices_of(std::string_view copy_id) {
 std::vector<sql::Mailbox::Running> PostgresMailbox::copies() {
   std::vector<Running> copies;
   Query copy = database_.query(
-      "SELECT c.id, c.label, w.leads, w.id FROM running_copies c LEFT JOIN writers w ON w.copy_id = c.id AND NOT is_void "
+      "SELECT c.id, c.label, w.leads, w.id FROM running_copies c LEFT JOIN writers w ON w.copy_id = c.id AND NOT "
+      "is_void "
       "ORDER BY c.label");
   while (copy.next()) {
     Running& running = copies.emplace_back(Running{notices_of(copy.view(0)), copy.text(1), copy.integer(2) != 0});
-    Query held = database_.query("SELECT partition FROM holdings WHERE writer = ? ORDER BY length(partition), partition");
+    Query held =
+        database_.query("SELECT partition FROM holdings WHERE writer = ? ORDER BY length(partition), partition");
     for (held.bind(copy.view(3)); held.next();) running.partitions.push_back(held.text(0));
   }
   return copies;

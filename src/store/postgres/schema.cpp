@@ -81,7 +81,8 @@ std::string with_own_types(std::string tables) {
 
 void add_pipeline(Database& database, std::string_view name) {
   database
-      .query("INSERT INTO pipeline VALUES (replace(gen_random_uuid()::text, '-', ''), ?, 0, 'running', '{}', NULL, NULL)")
+      .query(
+          "INSERT INTO pipeline VALUES (replace(gen_random_uuid()::text, '-', ''), ?, 0, 'running', '{}', NULL, NULL)")
       .bind(name)
       .run();
 }
@@ -101,7 +102,8 @@ bool has_schema(Database& database) {
   }
   // With the schema's name, so that a role that may not use it is told so.
   const std::string schema = database.connection().quoted(database.schema());
-  const pq::Rows version = database.connection().run("SELECT coalesce(max(version), 0) FROM " + schema + ".store_format");
+  const pq::Rows version =
+      database.connection().run("SELECT coalesce(max(version), 0) FROM " + schema + ".store_format");
   sql::check_format(database, std::stoll(std::string(version.view(0, 0))));
   return true;
 }

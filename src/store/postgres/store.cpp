@@ -87,7 +87,9 @@ void PostgresStore::add_writer(const std::string& writer, const Assignment* assi
                          "RETURNING life",
                          writer, copy_.id, copy_.label, std::int64_t{is_sole ? 1 : 0}, std::int64_t{leads ? 1 : 0})
                 .value());
-  database_.query("INSERT INTO copies (id, label) VALUES (?,?) ON CONFLICT DO NOTHING").bind(copy_.id, copy_.label).run();
+  database_.query("INSERT INTO copies (id, label) VALUES (?,?) ON CONFLICT DO NOTHING")
+      .bind(copy_.id, copy_.label)
+      .run();
   // That includes the partitions of a topic that the pipeline no longer reads.
   if (is_sole || (leads && assignment->is_whole))
     database_.query("INSERT INTO holdings SELECT ?, partition FROM assigned").bind(writer).run();
@@ -95,7 +97,9 @@ void PostgresStore::add_writer(const std::string& writer, const Assignment* assi
   for (const std::string& partition : assignment->partitions) {
     database_.query("INSERT INTO holdings VALUES (?,?) ON CONFLICT DO NOTHING").bind(writer, partition).run();
     database_
-        .query("INSERT INTO assigned VALUES (?, 1) ON CONFLICT (partition) DO UPDATE SET generation = assigned.generation + 1")
+        .query(
+            "INSERT INTO assigned VALUES (?, 1) ON CONFLICT (partition) DO UPDATE SET generation = assigned.generation "
+            "+ 1")
         .bind(partition)
         .run();
   }
@@ -124,7 +128,8 @@ void PostgresStore::add_own_state(Snapshot& snapshot) {
 
 void PostgresStore::add_up_this_run() {
   Ledger total;
-  for (Query row = database_.query("SELECT this_run FROM copies"); row.next();) total += sql::decode_ledger(row.view(0));
+  for (Query row = database_.query("SELECT this_run FROM copies"); row.next();)
+    total += sql::decode_ledger(row.view(0));
   database_.query("UPDATE pipeline SET this_run = ?").bind(ledger_json(total)).run();
 }
 
@@ -201,9 +206,7 @@ std::optional<Epoch> PostgresStore::prepared() {
 }
 
 void PostgresStore::abandon_prepared() {
-  database_.write([&] {
-    clear_prepared(undecided_);
-  });
+  database_.write([&] { clear_prepared(undecided_); });
 }
 
 void PostgresStore::clear_prepared(const std::string& writer) {
@@ -218,7 +221,8 @@ void PostgresStore::clear_prepared(const std::string& writer) {
 std::string PostgresStore::version() {
   check_not_void();
   Query row = database_.query(
-      "SELECT concat_ws(' ', sum(pending), sum(dead), sum(discarded), (SELECT max(id) || ' ' || sum(is_cancelled) FROM replays)) FROM partitions");
+      "SELECT concat_ws(' ', sum(pending), sum(dead), sum(discarded), (SELECT max(id) || ' ' || sum(is_cancelled) FROM "
+      "replays)) FROM partitions");
   row.next();
   return row.text(0);
 }

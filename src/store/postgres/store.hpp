@@ -23,14 +23,15 @@ class PostgresStore final : public sql::SqlStore {
   void prepare(const Epoch& epoch) override;
   std::optional<Epoch> prepared() override;
   void abandon_prepared() override;
-  
 
  private:
   PostgresStore(const std::string& url, std::string_view name) : SqlStore(database_), database_(url, name) {}
 
   void add_own_state(Snapshot& snapshot) override;
   std::string version() override;
-  std::string_view select_prepared() const override { return "SELECT prepared FROM writers WHERE prepared IS NOT NULL"; }
+  std::string_view select_prepared() const override {
+    return "SELECT prepared FROM writers WHERE prepared IS NOT NULL";
+  }
 
   void wait_for_sole_writer();
   std::optional<std::string> rival(bool is_sole);
@@ -45,7 +46,6 @@ class PostgresStore final : public sql::SqlStore {
   std::string writer_;
   std::vector<std::string> displaced_;  ///< Until the first commit, by which time the caller has fenced them.
   std::string undecided_;               ///< The writer whose epoch was last prepared, or given as prepared.
-  
 };
 
 }  // namespace bycatch::postgres

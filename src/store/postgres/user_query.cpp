@@ -30,7 +30,8 @@ void make_masked_copy(Database& database, const sql::MaskedColumn& masked) {
     return "NULL::text";
   });
   database.execute("CREATE TEMP TABLE dead_letter_queue AS " + view + "; CREATE INDEX ON dead_letter_queue (id)");
-  const std::string update = fmt::format("UPDATE dead_letter_queue SET {} = ? WHERE id = ?", fmt::join(columns, " = ?, "));
+  const std::string update =
+      fmt::format("UPDATE dead_letter_queue SET {} = ? WHERE id = ?", fmt::join(columns, " = ?, "));
   // A read-only transaction may write to temporary tables.
   database.read([&] {
     for (sql::Query letter = database.query("SELECT id FROM dead_letter_queue ORDER BY id"); letter.next();) {
@@ -57,7 +58,8 @@ Cell cell_of(const pq::Rows& rows, int row, int column, std::string& bytes) {
     case 701:   // double precision
     case 1700:  // numeric, which like those two may be NaN or Infinity
       return {is_digit(text.back()) ? Cell::Kind::number : Cell::Kind::text, text};
-    default: return is_encoded(text) ? Cell{Cell::Kind::bytes, bytes = decode_text(text)} : Cell{Cell::Kind::text, text};
+    default:
+      return is_encoded(text) ? Cell{Cell::Kind::bytes, bytes = decode_text(text)} : Cell{Cell::Kind::text, text};
   }
 }
 
@@ -72,8 +74,11 @@ void run_user_query(const std::string& url, std::string_view pipeline_name, cons
   const auto run = [&](const std::string& statement) {
     auto rows = connection.attempt(statement);
     if (!rows && connection.is_lost()) connection.fail(rows.error());
-    if (!rows) fatal(usage_error, "the query failed: " + printable(rows.error().message) + "\n  `dlq sql` only reads, and takes one statement");
-    if (masked && connection.run(has_read_values, {database.schema()}).count() > 0) fatal(usage_error, sql::goes_around_redaction);
+    if (!rows)
+      fatal(usage_error, "the query failed: " + printable(rows.error().message) +
+                             "\n  `dlq sql` only reads, and takes one statement");
+    if (masked && connection.run(has_read_values, {database.schema()}).count() > 0)
+      fatal(usage_error, sql::goes_around_redaction);
     return std::move(*rows);
   };
   // Only a query can be a cursor.

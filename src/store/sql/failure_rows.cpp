@@ -26,7 +26,8 @@ class StoredBlob final : public Blob {
   std::uint64_t size() const override { return size_; }
   void read(const std::function<void(std::string_view)>& take) const override {
     for (std::int64_t last = 0, before = -1; std::exchange(before, last) != last;) {
-      Query parts = database_.query("SELECT text, id FROM blob_parts WHERE blob_id = ? AND id > ? ORDER BY id LIMIT 16");
+      Query parts =
+          database_.query("SELECT text, id FROM blob_parts WHERE blob_id = ? AND id > ? ORDER BY id LIMIT 16");
       for (parts.bind(id_, last); parts.next(); last = parts.integer(1))
         is_text_ ? take(parts.view(0)) : take(decode_base64(parts.view(0)));
     }
@@ -144,7 +145,8 @@ void FailureWriter::remove_pending(std::span<const std::int64_t> ids) {
                                                    fmt::join(std::vector(removals_per_statement, '?'), ","));
   for (std::size_t first = 0; first < ids.size(); first += removals_per_statement) {
     Query removed = database_.query(statement);
-    for (std::size_t at = first; at < first + removals_per_statement; ++at) removed.bind(ids[std::min(at, ids.size() - 1)]);
+    for (std::size_t at = first; at < first + removals_per_statement; ++at)
+      removed.bind(ids[std::min(at, ids.size() - 1)]);
     release_blobs(removed);
   }
 }
@@ -173,12 +175,14 @@ std::int64_t FailureWriter::cause_id(const detail::Cause& cause) {
   std::int64_t& id = ids_[&cause];
   if (id != 0) return id;
   const std::string_view category = name_of(cause.category);
-  auto row = database_.integer("SELECT id FROM causes WHERE fingerprint = ? AND category = ? AND reason = ? AND trace = ?",
-                               cause.group, category, cause.reason, cause.trace);
+  auto row =
+      database_.integer("SELECT id FROM causes WHERE fingerprint = ? AND category = ? AND reason = ? AND trace = ?",
+                        cause.group, category, cause.reason, cause.trace);
   if (!row) {
-    row = database_.integer("INSERT INTO causes (fingerprint, category, reason, trace, step, error_type, pattern) "
-                            "VALUES (?,?,?,?,?,?,?) RETURNING id",
-                            cause.group, category, cause.reason, cause.trace, cause.step, cause.type, cause.pattern);
+    row = database_.integer(
+        "INSERT INTO causes (fingerprint, category, reason, trace, step, error_type, pattern) "
+        "VALUES (?,?,?,?,?,?,?) RETURNING id",
+        cause.group, category, cause.reason, cause.trace, cause.step, cause.type, cause.pattern);
   }
   return id = row.value();
 }

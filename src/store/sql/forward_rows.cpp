@@ -20,7 +20,8 @@ void save_forward(Database& database, const std::string& name, ForwardState& sta
   const std::string committed = encode_epoch(state.committed);
   const auto prepared = state.prepared ? std::optional(encode_epoch(*state.prepared)) : std::nullopt;
   database.write([&] {
-    if (database.integer("SELECT 1 FROM forwards WHERE name = ? AND coalesce(state, '') || coalesce(prepared, '') != ?", name, state.as_stored))
+    if (database.integer("SELECT 1 FROM forwards WHERE name = ? AND coalesce(state, '') || coalesce(prepared, '') != ?",
+                         name, state.as_stored))
       fatal(setback_error, "another copy is forwarding to it too");
     database.query("UPDATE forwards SET state = ?, prepared = ?, letters_done = ?, resolutions_done = ? WHERE name = ?")
         .bind(committed, prepared, state.letters_done, state.resolutions_done, name)
@@ -34,9 +35,7 @@ std::string store_id(Database& database) {
   return row.next() ? row.text(0) : "";
 }
 
-std::int64_t last_resolution_id(Database& database) {
-  return database.last_id("resolved_letters");
-}
+std::int64_t last_resolution_id(Database& database) { return database.last_id("resolved_letters"); }
 
 std::optional<Resolution> resolution_after(Database& database, std::int64_t id) {
   Query row = database.query("SELECT id, block, bits FROM resolved_letters WHERE id > ? ORDER BY id LIMIT 1");

@@ -24,7 +24,9 @@ void in_turns(Database& database, const LetterSet& letters, int blocks, const st
 }
 
 void put_edit(Database& database, std::int64_t id, std::string_view bytes, Time now) {
-  database.query("INSERT INTO edits VALUES (?1,?2,?3) ON CONFLICT (letter_id) DO UPDATE SET bytes = ?2, edited_at = ?3").bind(id, Bytes{bytes}, now).run();
+  database.query("INSERT INTO edits VALUES (?1,?2,?3) ON CONFLICT (letter_id) DO UPDATE SET bytes = ?2, edited_at = ?3")
+      .bind(id, Bytes{bytes}, now)
+      .run();
 }
 
 void delete_letters(Database& database, std::int64_t block, Bits bits) {

@@ -4,12 +4,11 @@
 
 namespace bycatch::sql {
 
-std::int64_t last_letter_id(Database& database) {
-  return database.last_id("dead_letters");
-}
+std::int64_t last_letter_id(Database& database) { return database.last_id("dead_letters"); }
 
 void find_open(Database& database, std::int64_t block, Bits bits, std::vector<Slice>& found) {
-  Query row = database.query("SELECT cause_id, stream_id, bits & ?2 FROM open_letters WHERE block = ?1 AND bits & ?2 != 0");
+  Query row =
+      database.query("SELECT cause_id, stream_id, bits & ?2 FROM open_letters WHERE block = ?1 AND bits & ?2 != 0");
   for (row.bind(block, bits); row.next();) found.push_back({block, row.integer(0), row.integer(1), row.bits(2)});
 }
 
@@ -45,7 +44,9 @@ std::vector<Slice> LetterIndex::take_out(std::int64_t block, Bits bits) {
   find_open(database_, block, bits, taken);
   for (const Slice& slice : taken) causes_[slice.cause_id].open -= count_of(slice.bits);
   database_.query("DELETE FROM open_letters WHERE block = ?1 AND bits & ~?2 = 0").bind(block, bits).run();
-  database_.query("UPDATE open_letters SET bits = bits & ~?2 WHERE block = ?1 AND bits & ?2 != 0").bind(block, bits).run();
+  database_.query("UPDATE open_letters SET bits = bits & ~?2 WHERE block = ?1 AND bits & ?2 != 0")
+      .bind(block, bits)
+      .run();
   // Only an open letter holds its key.
   database_
       .query(
@@ -60,7 +61,10 @@ std::vector<Slice> LetterIndex::resolve(std::int64_t block, Bits bits, std::stri
   if (bits == 0) return {};
   std::vector<Slice> taken = take_out(block, bits);
   for (const Slice& slice : taken) {
-    database_.query("INSERT INTO resolved_letters (block, cause_id, stream_id, bits, resolved_at, resolution) VALUES (?,?,?,?,?,?)")
+    database_
+        .query(
+            "INSERT INTO resolved_letters (block, cause_id, stream_id, bits, resolved_at, resolution) VALUES "
+            "(?,?,?,?,?,?)")
         .bind(block, slice.cause_id, slice.stream_id, slice.bits, now, resolution)
         .run();
   }
@@ -69,21 +73,27 @@ std::vector<Slice> LetterIndex::resolve(std::int64_t block, Bits bits, std::stri
 
 void LetterIndex::finish() {
   for (const Slice& slice : added_) {
-    database_.query("INSERT INTO open_letters VALUES (?,?,?,?) ON CONFLICT (block, cause_id, stream_id) DO UPDATE SET bits = open_letters.bits | excluded.bits")
+    database_
+        .query(
+            "INSERT INTO open_letters VALUES (?,?,?,?) ON CONFLICT (block, cause_id, stream_id) DO UPDATE SET bits = "
+            "open_letters.bits | excluded.bits")
         .bind(slice.block, slice.cause_id, slice.stream_id, slice.bits)
         .run();
   }
   for (const auto& [cause, change] : causes_) {
     database_
         .query(
-            "UPDATE causes SET open_letters = open_letters + ?1, first_seen_at = CASE WHEN first_seen_at < ?2 THEN first_seen_at ELSE ?2 END, "
+            "UPDATE causes SET open_letters = open_letters + ?1, first_seen_at = CASE WHEN first_seen_at < ?2 THEN "
+            "first_seen_at ELSE ?2 END, "
             "last_seen_at = CASE WHEN last_seen_at > ?3 THEN last_seen_at ELSE ?3 END WHERE id = ?4")
         .bind(change.open, change.first_seen_at, change.last_seen_at, cause)
         .run();
   }
   for (const auto& [key, letters] : arrivals_) {
     database_
-        .query("INSERT INTO arrivals VALUES (?,?,?) ON CONFLICT (minute, cause_id) DO UPDATE SET letters = arrivals.letters + excluded.letters")
+        .query(
+            "INSERT INTO arrivals VALUES (?,?,?) ON CONFLICT (minute, cause_id) DO UPDATE SET letters = "
+            "arrivals.letters + excluded.letters")
         .bind(key.first, key.second, letters)
         .run();
   }

@@ -17,7 +17,8 @@ constexpr std::int64_t next_page(std::int64_t rows) { return std::min<std::int64
 }  // namespace
 
 std::string SqlStore::select_pending(std::string_view rest) const {
-  return fmt::format("SELECT {}, {} FROM {} {}", FailureReader::columns, FailureReader::waiting_columns, share_.pending, rest);
+  return fmt::format("SELECT {}, {} FROM {} {}", FailureReader::columns, FailureReader::waiting_columns, share_.pending,
+                     rest);
 }
 
 void SqlStore::begin_run(Time latest, bool keeps_order) {
@@ -28,9 +29,15 @@ void SqlStore::begin_run(Time latest, bool keeps_order) {
   version_.reset();
   database_.write([&] {
     if (!keeps_order) {
-      database_.query(fmt::format("UPDATE {} SET lane = CASE WHEN retry_count < 0 THEN 1 ELSE 0 END, order_key = NULL WHERE lane = 3", share_.pending)).run();
+      database_
+          .query(fmt::format(
+              "UPDATE {} SET lane = CASE WHEN retry_count < 0 THEN 1 ELSE 0 END, order_key = NULL WHERE lane = 3",
+              share_.pending))
+          .run();
     }
-    database_.query(fmt::format("UPDATE {} SET due_at = ?1 WHERE lane IN (0, 1, 3) AND due_at > ?1", share_.pending)).bind(latest).run();
+    database_.query(fmt::format("UPDATE {} SET due_at = ?1 WHERE lane IN (0, 1, 3) AND due_at > ?1", share_.pending))
+        .bind(latest)
+        .run();
   });
 }
 
@@ -49,7 +56,8 @@ std::optional<Time> SqlStore::next_due(Lane lane) {
   const auto& [due_at, id] = taken_[number];
   const auto due = database_.integer(
       fmt::format("SELECT coalesce((SELECT due_at FROM {0} WHERE lane = ?3 AND due_at = ?1 AND id > ?2 LIMIT 1), "
-      "(SELECT due_at FROM {0} WHERE lane = ?3 AND due_at > ?1 ORDER BY due_at LIMIT 1))", share_.pending),
+                  "(SELECT due_at FROM {0} WHERE lane = ?3 AND due_at > ?1 ORDER BY due_at LIMIT 1))",
+                  share_.pending),
       due_at, id, number);
   return due ? std::optional(Time(Duration(*due))) : std::nullopt;
 }
@@ -62,7 +70,8 @@ void SqlStore::take_due(Lane lane, Time now, Chunk& chunk) {
   std::int64_t page = first_page;
   // Nothing once the chunk is full or a record is not due.
   const auto take_page = [&](const char* range) -> std::optional<std::int64_t> {
-    Query rows = database_.query(select_pending(fmt::format("WHERE lane = ?3 AND {} ORDER BY due_at, id LIMIT ?4", range)));
+    Query rows =
+        database_.query(select_pending(fmt::format("WHERE lane = ?3 AND {} ORDER BY due_at, id LIMIT ?4", range)));
     std::int64_t count = 0;
     for (rows.bind(taken.first, taken.second, number, page); rows.next(); ++count) {
       detail::Failed pending = reader.read_waiting(rows);
@@ -80,8 +89,9 @@ void SqlStore::take_due(Lane lane, Time now, Chunk& chunk) {
 }
 
 void SqlStore::for_each_ordered(const std::function<void(std::int64_t, std::int64_t, Time)>& take) {
-  for (Query row = database_.query(fmt::format(
-           "SELECT order_key, turn, due_at FROM {} INDEXED BY pending_by_key WHERE lane = 3 ORDER BY order_key, turn, path", share_.pending));
+  for (Query row = database_.query(fmt::format("SELECT order_key, turn, due_at FROM {} INDEXED BY pending_by_key WHERE "
+                                               "lane = 3 ORDER BY order_key, turn, path",
+                                               share_.pending));
        row.next();) {
     take(row.integer(0), row.integer(1), row.time(2));
   }

@@ -14,7 +14,8 @@ constexpr Duration max_catch_up = std::chrono::milliseconds(100);
 constexpr std::int64_t all_taken = INT64_MAX;
 
 constexpr const char* select_queued =
-    "SELECT block, queued FROM replay_letters WHERE replay_id = ? AND block >= ? AND queued != 0 ORDER BY block LIMIT ?";
+    "SELECT block, queued FROM replay_letters WHERE replay_id = ? AND block >= ? AND queued != 0 ORDER BY block LIMIT "
+    "?";
 constexpr std::int64_t blocks_per_chunk = 128;
 
 bool has_queued_after(Database& database, std::int64_t replay, std::int64_t id) {

@@ -14,7 +14,8 @@ constexpr std::int64_t replays_kept = 16;
 void forget_old_replays(Database& database, std::int64_t latest) {
   database
       .query(
-          "DELETE FROM replays WHERE id <= ? AND NOT EXISTS (SELECT 1 FROM replay_letters WHERE replay_id = id AND unsettled != 0)")
+          "DELETE FROM replays WHERE id <= ? AND NOT EXISTS (SELECT 1 FROM replay_letters WHERE replay_id = id AND "
+          "unsettled != 0)")
       .bind(latest - replays_kept)
       .run();
   database.query("DELETE FROM replay_letters WHERE replay_id <= ? AND replay_id NOT IN (SELECT id FROM replays)")
@@ -39,7 +40,8 @@ std::vector<std::int64_t> ids_from(Database& database, std::string_view sql) {
 
 std::int64_t drop_too_large(Database& database, LetterSet& letters, std::size_t max_bytes) {
   LetterSet suspects;
-  for (Query row = database.query("SELECT block, bits FROM causes c CROSS JOIN open_letters WHERE cause_id = c.id AND reason = 'too_large'");
+  for (Query row = database.query(
+           "SELECT block, bits FROM causes c CROSS JOIN open_letters WHERE cause_id = c.id AND reason = 'too_large'");
        row.next();) {
     if (const Bits bits = row.bits(1) & bits_in(letters, row.integer(0))) suspects[row.integer(0)] |= bits;
   }
@@ -147,7 +149,8 @@ ReplayProgress replay_progress(Database& database, std::int64_t replay) {
 LetterSet failed_again(Database& database, std::int64_t replay) {
   LetterSet letters;
   Query row = database.query(
-      "SELECT block, chosen & ~(unsettled | fixed) FROM replay_letters WHERE replay_id = ? AND chosen & ~(unsettled | fixed) != 0");
+      "SELECT block, chosen & ~(unsettled | fixed) FROM replay_letters WHERE replay_id = ? AND chosen & ~(unsettled | "
+      "fixed) != 0");
   for (row.bind(replay); row.next();) letters[row.integer(0)] = row.bits(1);
   return letters;
 }

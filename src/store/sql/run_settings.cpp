@@ -18,7 +18,8 @@ void save_run_settings(Database& database, const RunSettings& settings) {
     }
     database.query("UPDATE forwards SET is_active = 0").run();
     for (const std::string& name : settings.forwards) {
-      database.query("INSERT INTO forwards (name, is_active) VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET is_active = 1")
+      database
+          .query("INSERT INTO forwards (name, is_active) VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET is_active = 1")
           .bind(name)
           .run();
     }

@@ -81,9 +81,9 @@ std::string letter_view(const ViewDialect& dialect, const Masking& masking) {
                        column);
   };
   const auto or_blob = [&](std::string_view column, bool is_text) {
-    return sensitive(column,
-                     fmt::format("coalesce(l.{}, (SELECT ({}) FROM blobs b WHERE b.id = l.blob_id AND b.is_text = {:d}))",
-                                 column, fmt::format(fmt::runtime(dialect.joined_blob), "b.id"), is_text));
+    return sensitive(
+        column, fmt::format("coalesce(l.{}, (SELECT ({}) FROM blobs b WHERE b.id = l.blob_id AND b.is_text = {:d}))",
+                            column, fmt::format(fmt::runtime(dialect.joined_blob), "b.id"), is_text));
   };
   return fmt::format(
       fmt::runtime(view), fmt::arg("error_message", sensitive("error_message", "l.message")),

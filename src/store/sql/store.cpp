@@ -6,7 +6,6 @@
 #include "store/sql/letter_reading.hpp"
 #include "store/sql/replays.hpp"
 
-
 #include <fmt/format.h>
 
 namespace bycatch::sql {
@@ -20,7 +19,7 @@ void SqlStore::check_owner(std::string_view name) {
 
 Snapshot SqlStore::load() {
   Snapshot snapshot;
-  database_.read( [&] {
+  database_.read([&] {
     snapshot.ledger = total_ledger(database_, share_.partitions);
     for (Query row = database_.query("SELECT store_id, epoch, this_run FROM pipeline"); row.next();) {
       snapshot.epoch = {row.text(0), row.integer(1)};
@@ -46,7 +45,9 @@ void SqlStore::apply(const Epoch& epoch) {
     database_.query("UPDATE partitions SET checkpoint = ? WHERE name = ?").bind(Bytes{checkpoint}, partition).run();
   }
   for (const auto& [sink, state] : epoch.sink_states) {
-    database_.query("INSERT INTO sinks VALUES (?1,?2) ON CONFLICT (name) DO UPDATE SET state = ?2").bind(sink, Bytes{state}).run();
+    database_.query("INSERT INTO sinks VALUES (?1,?2) ON CONFLICT (name) DO UPDATE SET state = ?2")
+        .bind(sink, Bytes{state})
+        .run();
   }
   // Copies count their epochs apart.
   database_.query("UPDATE pipeline SET epoch = CASE WHEN epoch > ?1 THEN epoch ELSE ?1 END, state = ?2, this_run = ?3")
@@ -117,7 +118,7 @@ std::int64_t SqlStore::last_undecided_letter() {
 
 Status SqlStore::status(std::int64_t max_groups) {
   Status status;
-  database_.read( [&] {
+  database_.read([&] {
     Query row = database_.query("SELECT name, state, this_run FROM pipeline");
     if (!row.next()) fatal("damaged_state", fmt::format("the state in {} is damaged", database_.name()));
     status = {row.text(0), decode_name(row.view(1), RunState::failed), total_ledger(database_),

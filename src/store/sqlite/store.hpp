@@ -22,7 +22,9 @@ class SqliteStore final : public sql::SqlStore {
   explicit SqliteStore(const std::string& path);
 
   std::string version() override;
-  std::string_view select_prepared() const override { return "SELECT prepared FROM pipeline WHERE prepared IS NOT NULL"; }
+  std::string_view select_prepared() const override {
+    return "SELECT prepared FROM pipeline WHERE prepared IS NOT NULL";
+  }
   void clear_prepared();
 
   Database database_;

@@ -71,7 +71,10 @@ void restrict_to_reading(Database& database, Guard& guard) {
   if (guard.masked) {
     database.check(
         sqlite3_create_function(database.handle(), "masked", 2, SQLITE_UTF8, &guard, give_masked, nullptr, nullptr));
-    database.execute("CREATE TEMP VIEW dead_letter_queue AS " + sql::letter_view(view_dialect, [](std::string_view column) { return "masked(l.id, '" + std::string(column) + "')"; }));
+    database.execute("CREATE TEMP VIEW dead_letter_queue AS " +
+                     sql::letter_view(view_dialect, [](std::string_view column) {
+                       return "masked(l.id, '" + std::string(column) + "')";
+                     }));
   }
   // The first use of a table-valued function declares it, which the authorizer would take for a write.
   database.execute("SELECT 1 FROM json_each('0'), json_tree('0'); PRAGMA query_only = ON");

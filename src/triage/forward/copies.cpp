@@ -1,7 +1,7 @@
 #include "triage/forward/copies.hpp"
 
 #include "json/writer.hpp"
-#include "store/sqlite/forward_rows.hpp"
+#include "store/sql/forward_rows.hpp"
 #include "triage/export.hpp"
 
 #include <fmt/format.h>
@@ -35,7 +35,8 @@ std::string copy_of(Letter letter, CopyId id, const ForwardTarget& target, const
   const std::size_t max_bytes = id.is_brief ? brief_copy_bytes : target.max_bytes;
   if (record_size(letter.failed) <= max_bytes) write_letter(letter, desk.pipeline_name(), out, [] {});
   if (out.empty() || out.size() > max_bytes) {
-    cut_to_fit(letter, desk.pipeline_name(), max_bytes, real_path(desk.folder().store_path()));
+    cut_to_fit(letter, desk.pipeline_name(), max_bytes,
+               desk.folder().is_shared() ? desk.folder().store_path() : real_path(desk.folder().store_path()));
     out.clear();
     write_letter(letter, desk.pipeline_name(), out, [] {});
   }
@@ -48,8 +49,8 @@ Source::Status CopySource::read(Chunk& chunk) {
   const bool is_last_call = is_last_call_;
   const ForwardCursor before = cursor_;
   // In this order, so that no resolution comes before its letter.
-  const std::int64_t last_resolution = sqlite::last_resolution_id(desk_.database());
-  read_letters(sqlite::last_letter_id(desk_.database()), chunk);
+  const std::int64_t last_resolution = sql::last_resolution_id(desk_.database());
+  read_letters(sql::last_letter_id(desk_.database()), chunk);
   read_resolutions(last_resolution, chunk);
   if (cursor_ != before) chunk.set_checkpoint(cursor_.text());
   if (chunk.full()) return Status::more;
@@ -65,31 +66,31 @@ void CopySource::add(Letter& letter, bool is_resolution, Chunk& chunk) {
 }
 
 Bits CopySource::owed(std::int64_t block, Bits bits) {
-  return target_.category ? sqlite::first_stored_as(desk_.database(), block, bits, *target_.category) : bits;
+  return target_.category ? sql::first_stored_as(desk_.database(), block, bits, *target_.category) : bits;
 }
 
 void CopySource::read_letters(std::int64_t last_id, Chunk& chunk) {
   if (cursor_.letter == last_id) return;
-  sqlite::FailureReader reader(desk_.database());
+  sql::FailureReader reader(desk_.database());
   const auto take = [&](Letter& letter) {
     cursor_.letter = letter.id;
     add(letter, false, chunk);
     return !chunk.full();
   };
-  const sqlite::Scope scope{.selection = {.with_resolved = true}, .after_id = cursor_.letter};
-  sqlite::scan_letters(desk_.database(), scope, [&](std::int64_t block, Bits found) {
+  const sql::Scope scope{.selection = {.with_resolved = true}, .after_id = cursor_.letter};
+  sql::scan_letters(desk_.database(), scope, [&](std::int64_t block, Bits found) {
     // The scan may have missed some of the letters that were stored while it ran.
     const Bits bits = owed(block, found & ~bits_after(block, last_id));
-    return (bits == 0 || sqlite::read_block(desk_.database(), reader, block, bits, take)) && block < block_of(last_id);
+    return (bits == 0 || sql::read_block(desk_.database(), reader, block, bits, take)) && block < block_of(last_id);
   });
   if (!chunk.full()) cursor_.letter = last_id;
 }
 
 void CopySource::read_resolutions(std::int64_t last_id, Chunk& chunk) {
-  sqlite::FailureReader reader(desk_.database());
+  sql::FailureReader reader(desk_.database());
   while (cursor_.resolution < last_id && !chunk.full()) {
     const auto next =
-        target_.with_resolutions ? sqlite::resolution_after(desk_.database(), cursor_.resolution) : std::nullopt;
+        target_.with_resolutions ? sql::resolution_after(desk_.database(), cursor_.resolution) : std::nullopt;
     if (!next || next->id > last_id) {
       cursor_.resolution = last_id;
       return;
@@ -97,7 +98,7 @@ void CopySource::read_resolutions(std::int64_t last_id, Chunk& chunk) {
     cursor_.resolution = next->id;
     const Bits bits = owed(next->block, next->bits);
     if (bits == 0) continue;
-    sqlite::read_block(desk_.database(), reader, next->block, bits, [&](Letter& letter) {
+    sql::read_block(desk_.database(), reader, next->block, bits, [&](Letter& letter) {
       add(letter, true, chunk);
       return true;
     });

@@ -17,11 +17,11 @@ std::optional<std::int64_t> successor_of(const detail::Failed& copy) {
 }  // namespace
 
 ForwardStore::ForwardStore(Desk& desk, const ForwardTarget& target)
-    : desk_(desk), target_(target), state_(sqlite::load_forward(desk.database(), target.name)) {}
+    : desk_(desk), target_(target), state_(sql::load_forward(desk.database(), target.name)) {}
 
 Snapshot ForwardStore::load() {
   const Epoch& last = state_.committed;
-  return {.epoch = {sqlite::store_id(desk_.database()) + "/" + target_.name, last.number},
+  return {.epoch = {sql::store_id(desk_.database()) + "/" + target_.name, last.number},
           .checkpoints = last.checkpoints,
           .sink_states = last.sink_states};
 }
@@ -49,7 +49,7 @@ void ForwardStore::commit(Epoch& epoch) {
   state_.letters_done =
       owes_copies() ? CopyId::at(state_.committed.retried.front().pending_id).letter - 1 : cursor.letter;
   state_.resolutions_done = target_.with_resolutions ? cursor.resolution : INT64_MAX;
-  sqlite::save_forward(desk_.database(), target_.name, state_);
+  sql::save_forward(desk_.database(), target_.name, state_);
 
   std::int64_t given_up = 0;
   std::string first;
@@ -68,12 +68,12 @@ void ForwardStore::commit(Epoch& epoch) {
 
 void ForwardStore::prepare(const Epoch& epoch) {
   state_.prepared = state_after(epoch);
-  sqlite::save_forward(desk_.database(), target_.name, state_);
+  sql::save_forward(desk_.database(), target_.name, state_);
 }
 
 void ForwardStore::abandon_prepared() {
   state_.prepared.reset();
-  sqlite::save_forward(desk_.database(), target_.name, state_);
+  sql::save_forward(desk_.database(), target_.name, state_);
 }
 
 void ForwardStore::begin_run(Time /*latest*/, bool /*keeps_order*/) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "store/memory_store.hpp"
-#include "store/sqlite/forward_rows.hpp"
+#include "store/sql/forward_rows.hpp"
 #include "triage/forward/copies.hpp"
 
 namespace bycatch::triage {
@@ -36,7 +36,7 @@ class ForwardStore final : public Store {
 
   Desk& desk_;
   const ForwardTarget& target_;
-  sqlite::ForwardState state_;
+  sql::ForwardState state_;
   MemoryStore waiting_{nullptr};
 };
 

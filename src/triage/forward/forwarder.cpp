@@ -33,7 +33,8 @@ Pipeline pipeline_for(const ForwardTarget& target, std::shared_ptr<Source> sourc
 
 }  // namespace
 
-Forwarder::Forwarder(ForwardTarget target, const Context& context) : target_(std::move(target)), context_(context) {
+Forwarder::Forwarder(ForwardTarget target, const Context& context, StateAddress state)
+    : target_(std::move(target)), context_(context), state_(std::move(state)) {
   context_.notify = [notify = context.notify, name = target_.name](const std::string& text) {
     notify(fmt::format("forwarding to {}: {}", name, text));
   };
@@ -86,8 +87,8 @@ Forwarder::Attempt Forwarder::attempt() {
   std::string error;
   try {
     // The engine uses its source and its store from different threads.
-    Desk source_desk(*context_.files, context_.state_dir, {});
-    Desk store_desk(*context_.files, context_.state_dir, {.notify = context_.notify});
+    Desk source_desk(*context_.files, state_, {});
+    Desk store_desk(*context_.files, state_, {.notify = context_.notify});
     ForwardStore store(store_desk, target_);
     const Report report =
         run_pipeline(pipeline_for(target_, std::make_shared<CopySource>(source_desk, target_, is_last_call_)),
@@ -106,11 +107,12 @@ Forwarder::Attempt Forwarder::attempt() {
   return Attempt::failed;
 }
 
-std::vector<Sink::Removal> plan_forward_removals(const std::vector<ForwardTarget>& targets, const Context& context) {
+std::vector<Sink::Removal> plan_forward_removals(const std::vector<ForwardTarget>& targets, const Context& context,
+                                                 StateAddress state) {
   std::vector<Sink::Removal> removals;
-  Desk desk(*context.files, context.state_dir, {});
+  Desk desk(*context.files, std::move(state), {});
   for (const ForwardTarget& target : targets) {
-    Epoch last = sqlite::load_forward(desk.database(), target.name).committed;
+    Epoch last = sql::load_forward(desk.database(), target.name).committed;
     if (auto removal = target.sink->plan_removal(context, last.sink_states[output_name]))
       removals.push_back(std::move(*removal));
   }

@@ -12,7 +12,7 @@ namespace bycatch::triage {
 /// follows.
 class Forwarder {
  public:
-  Forwarder(ForwardTarget target, const Context& context);
+  Forwarder(ForwardTarget target, const Context& context, StateAddress state);
   Forwarder(const Forwarder&) = delete;
   Forwarder& operator=(const Forwarder&) = delete;
   ~Forwarder();
@@ -31,6 +31,7 @@ class Forwarder {
 
   const ForwardTarget target_;
   Context context_;
+  const StateAddress state_;
   Clock clock_;
   Controls controls_;
   std::atomic<bool> is_last_call_ = false;
@@ -44,6 +45,7 @@ class Forwarder {
 };
 
 /// For `bycatch reset`: what removes the copies that earlier runs wrote.
-std::vector<Sink::Removal> plan_forward_removals(const std::vector<ForwardTarget>& targets, const Context& context);
+std::vector<Sink::Removal> plan_forward_removals(const std::vector<ForwardTarget>& targets, const Context& context,
+                                                 StateAddress state);
 
 }  // namespace bycatch::triage
