@@ -39,6 +39,10 @@ target_link_libraries(http_tests PRIVATE bycatch_needs::httplib OpenSSL::SSL)
 
 add_dependencies(faults_tests example_troublemaker)
 
+# All in one process, so that they share a server. Those left out are about SQLite's file, or start hundreds of commands.
+add_test(NAME triage.on_postgres COMMAND triage_tests --gtest_filter=-*UnwritableStore*:*AHundredTimes*:Model.*)
+set_tests_properties(triage.on_postgres PROPERTIES ENVIRONMENT BYCATCH_TEST_ON_POSTGRES=1)
+
 # Debian's own Python, which has its Selenium.
 add_test(NAME console.in_chromium
   COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/console/console_test.py $<TARGET_FILE:bycatch_command>)

@@ -34,6 +34,7 @@ std::string read_whole(FileSystem& files, const std::string& path) {
 std::string edit_in_editor(FileSystem& files, const std::string& directory, std::string_view text) {
   // The variable may hold options too, so a shell reads it, as in git.
   const std::string script = editor_command() + " \"$1\"";
+  files.make_directory(directory, /*is_private=*/true);
   const std::string path = real_path(fmt::format("{}/edit-{}.txt", directory, ::getpid()));
   files.remove(path);
   const std::shared_ptr<void> removes(nullptr, [&](void*) { ::unlink(path.c_str()); });

@@ -38,6 +38,8 @@ std::unique_ptr<File> open_to_read_twice(Desk& desk, const std::string& path) {
 
 Imported import_file(Desk& desk, const ImportFile& file,
                      const std::function<void(std::int64_t, const std::string&)>& on_bad_row) {
+  // With a shared store, the pipeline may never have run on this machine.
+  desk.files().make_directory(desk.folder().path(), /*is_private=*/true);
   const Context context{.files = &desk.files(),
                         .state_dir = desk.folder().path(),
                         .limits = {.record_bytes = json::max_record_bytes},

@@ -62,6 +62,26 @@ TEST_F(OnPostgres, CommandsOnAnotherMachineSeeAndSteerARunThatOutlastsTheServer)
   EXPECT_THAT(read("log"), Not(HasSubstr(PostgresServer::password)));
 }
 
+TEST_F(OnPostgres, ConnectionsThatAreCutAtAnyMomentLoseAndDoubleNothing) {
+  configure("", "retry: {base: 1ms, max: 5ms}\ndead_letters: {forward: [{file: copies.jsonl}]}",
+            "path: in.jsonl, follow: true");
+  write("in.jsonl", deals(500));
+  Background running(*this, "bycatch run p.yaml");
+  ASSERT_TRUE(eventually([&] { return status("read") == "500"; }));
+  for (int round = 1; round < 30; ++round) {
+    append("in.jsonl", deals(500, 500 * round));
+    server.sql(fmt::format(
+        "SELECT pg_sleep({}); SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = "
+        "'bycatch' AND pid != pg_backend_pid()",
+        0.002 * round));
+  }
+  ASSERT_TRUE(eventually([&] { return lines_of(read("copies.jsonl")).size() >= 600; }));
+  EXPECT_EQ(running.stop(SIGTERM).code, 0);
+  EXPECT_EQ(ledger(), "15000 14400 0 600 0");
+  EXPECT_EQ(lines_of(read("out.jsonl")).size(), 14400);
+  EXPECT_EQ(read("copies.jsonl"), dlq("export").out);
+}
+
 TEST_F(OnPostgres, AWrongUrlStopsTheRunAndIsNotShown) {
   const std::string host = fmt::format("127.0.0.1:{}", server.port());
   for (const auto& [url, code, cause] :

@@ -47,8 +47,13 @@ tar -cf "$kept.$$" data; mv "$kept.$$" "$kept")",
   start();
 }
 
-PostgresServer& PostgresServer::emptied() {
+PostgresServer& PostgresServer::shared() {
   static PostgresServer server;
+  return server;
+}
+
+PostgresServer& PostgresServer::emptied() {
+  PostgresServer& server = shared();
   if (server.process_ == 0) server.start();
   const std::string drops =
       server.sql("SELECT format('DROP SCHEMA %I CASCADE;', nspname) FROM pg_namespace WHERE nspname ^@ 'bycatch_'");

@@ -14,7 +14,9 @@ class PostgresServer {
   PostgresServer& operator=(const PostgresServer&) = delete;
   ~PostgresServer() { stop(); }
 
-  /// One that the tests of a process share, with no pipeline's store in it.
+  /// One that the tests of a process share.
+  static PostgresServer& shared();
+  /// The same, running, and with no pipeline's store in it.
   static PostgresServer& emptied();
 
   /// On the same port and data.

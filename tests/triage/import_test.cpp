@@ -18,7 +18,7 @@ TEST_F(Import, AnExportComesBackWholeAndOnce) {
   for (const std::string format : {"json", "csv"}) {
     dlq("export", fmt::format("--format {0} > saved.{0}", format));
     EXPECT_EQ(members(dlq("import", "--json saved." + format).out, {"imported", "known"}), "0 6");
-    const std::string other = fmt::format("--set state_dir={0} --set sink.file.path={0}.out --json ", format);
+    const std::string other = fmt::format("{} --set sink.file.path={}.out --json ", new_store(format), format);
     EXPECT_EQ(member(dlq("import", other + "saved." + format).out, "imported"), "6");
     EXPECT_EQ(member(dlq("import", other + "saved.json").out, "imported"), "0");
     EXPECT_EQ(dlq("export", other + without_edit_times).out, exported);
@@ -75,12 +75,10 @@ TEST_F(Import, ALetterThatTheFileResolvesLaterIsLeftOut) {
   run_on(renamed_deals(3));
   run("bycatch dlq discard p.yaml --id 2; bycatch run p.yaml");
   for (const char* source : {"q.jsonl", "q.csv", "- < q.jsonl", "<(gzip < q.jsonl)"}) {
-    run("rm -rf other");
-    EXPECT_EQ(
-        members(dlq("import", fmt::format("--set state_dir=other --json {}", source)).out, {"imported", "resolved"}),
-        "2 2")
+    const std::string other = new_store("other");
+    EXPECT_EQ(members(dlq("import", fmt::format("{} --json {}", other, source)).out, {"imported", "resolved"}), "2 2")
         << source;
-    EXPECT_THAT(column(dlq("export", "--set state_dir=other").out, "position"), ElementsAre("1", "3"));
+    EXPECT_THAT(column(dlq("export", other).out, "position"), ElementsAre("1", "3"));
   }
 }
 

@@ -43,6 +43,16 @@ sink: {{file: {{path: out.jsonl}}}}
 
   std::string store_line() const { return store_url.empty() ? "" : "store: {postgres: '" + store_url + "'}\n"; }
 
+  /// The options for another store, which is empty.
+  std::string new_store(const std::string& name) const {
+    run("rm -rf " + name);
+    if (store_url.empty()) return "--set state_dir=" + name;
+    const PostgresServer& server = PostgresServer::shared();
+    server.sql("DROP DATABASE IF EXISTS " + name);
+    server.sql("CREATE DATABASE " + name + " STRATEGY file_copy");
+    return fmt::format("--set state_dir={} --set store.postgres={}", name, server.url(name));
+  }
+
   Exit dlq(std::string_view command, std::string_view options = {}) const {
     return run(fmt::format("bycatch dlq {} p.yaml {}", command, options));
   }
