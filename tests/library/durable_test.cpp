@@ -1,6 +1,7 @@
 #include <bycatch/bycatch.hpp>
 
 #include "support/deals.hpp"
+#include "support/postgres_server.hpp"
 
 #include <ranges>
 #include <sstream>
@@ -67,6 +68,22 @@ class Durable : public testing::Test, public Folder {
   }
   RunOptions options_{.name = "job", .state_dir = path("state"), .threads = 2, .retry = {.base = 1ms}};
 };
+
+TEST_F(Durable, ARunOnAnotherMachineSettlesTheEpochInAPostgresStore) {
+  for (const auto dies : {&Table::dies_before, &Table::dies_after}) {
+    options_.store_url = PostgresServer::emptied().url();
+    options_.state_dir = path("state");
+    const auto table = std::make_shared<Table>();
+    const Job job = from<int>(std::make_shared<Counter>(21)).to(table);
+    (*table).*dies = true;
+    EXPECT_THAT([&] { return job.run(options_); }, ThrowsMessage<Exception>(HasSubstr("lost the")));
+
+    options_.state_dir = path("elsewhere");
+    EXPECT_EQ(job.run(options_).ledger, (Ledger{.read = 21, .written = 19, .dead = 2}));
+    EXPECT_EQ(table->rows.size(), 19);
+    EXPECT_EQ(lines_of(run("BYCATCH_STORE_URL=" + options_.store_url + " bycatch dlq export state").out).size(), 2);
+  }
+}
 
 TEST_F(Durable, ATransactionalSinkDecidesTheEpoch) {
   for (const auto dies : {&Table::dies_before, &Table::dies_after}) {

@@ -82,6 +82,22 @@ TEST_F(OnPostgres, ConnectionsThatAreCutAtAnyMomentLoseAndDoubleNothing) {
   EXPECT_EQ(read("copies.jsonl"), dlq("export").out);
 }
 
+TEST_F(OnPostgres, TheConsoleShowsAndReplaysLettersFromAnotherMachine) {
+  run_on(renamed_deals(3));
+  configure("aliases: [total]");
+  Background console(*this, "bycatch ui p.yaml --set state_dir=afar >url");
+  ASSERT_TRUE(eventually([&] { return has("url") && read("url").contains('\n'); }));
+  write("ask.py", R"(import http.client, sys, urllib.parse
+url = urllib.parse.urlsplit(open("url").readline().strip())
+connection = http.client.HTTPConnection(url.netloc)
+connection.request(sys.argv[1], f"/api/{sys.argv[2]}&{url.query}")
+print(connection.getresponse().read().decode()))");
+  EXPECT_EQ(member(run("python3 ask.py GET groups?").out, "count"), "3");
+  EXPECT_THAT(run("python3 ask.py GET letter?id=2").out, HasSubstr("required, but missing"));
+  run("python3 ask.py POST replay?id=2");
+  EXPECT_EQ(ledger(), "3 1 0 2 0");
+}
+
 TEST_F(OnPostgres, AWrongUrlStopsTheRunAndIsNotShown) {
   const std::string host = fmt::format("127.0.0.1:{}", server.port());
   for (const auto& [url, code, cause] :
