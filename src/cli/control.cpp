@@ -26,7 +26,12 @@ class Remote {
     mailbox_ = folder_.mailbox();
     sql::Mailbox& mailbox = *mailbox_;
     std::int64_t id = mailbox.post(kind, argument);
-    const std::shared_ptr<void> withdraws(nullptr, [&](void*) { mailbox.withdraw(id); });
+    const std::shared_ptr<void> withdraws(nullptr, [&](void*) {
+      try {
+        mailbox.withdraw(id);
+      } catch (const Exception&) {  // NOLINT(bugprone-empty-catch): the store is out of reach; the next run drops it
+      }
+    });
     wait_until([&] {
       const auto answer = mailbox.answer_to(id);
       if (!answer) id = mailbox.post(kind, argument);

@@ -55,6 +55,8 @@ void Switchboard::serve(const std::stop_token& stop) {
       }
       put_up_vitals();
     } catch (...) {
+      // A server that crashed may have lost the last notices.
+      shown_.clear();
       // If the store is really broken, the next commit stops the run.
       if (!std::exchange(has_complained, true)) options_.notify("commands may go unheard: " + current_error().message);
     }

@@ -164,6 +164,7 @@ TEST_F(Sharing, ASoleWriterIsAloneWhileItLives) {
   EXPECT_THAT([&] { b->claim(nullptr); },
               testing::ThrowsMessage<Exception>(testing::HasSubstr(fmt::format("process {} on", ::getpid()))));
   EXPECT_EQ(error_type_of([&] { claim(*b, {"0"}); }), setback_error);
+  EXPECT_EQ(error_type_of([&] { commit(*b, {}); }), setback_error);
   EXPECT_TRUE(StateFolder(files, StateAddress{path("elsewhere"), url, name}).is_locked_by_another());
   EXPECT_EQ(error_type_of([&] { folder("b").clear(); }), "already_running");
 

@@ -34,6 +34,9 @@ std::unique_ptr<PostgresStore> PostgresStore::open_to_write(const std::string& u
   store->use_clock(clock);
   create_schema(store->database_, name);
   store->check_owner(name);
+  store->database_.guard_writes([own = store.get()] {
+    if (!own->is_claiming_) own->check_not_void();
+  });
   return store;
 }
 
@@ -45,7 +48,9 @@ std::unique_ptr<PostgresStore> PostgresStore::open_to_read(const std::string& ur
 std::vector<std::string> PostgresStore::claim(const Assignment* assignment) {
   const bool is_sole = assignment == nullptr;
   database_.on_reconnect({});
-  database_.guard_writes({});
+  writer_.clear();
+  is_claiming_ = true;
+  const std::shared_ptr<void> ends(nullptr, [this](void*) { is_claiming_ = false; });
   if (is_sole) wait_for_sole_writer();
   std::string writer;
   database_.write([&] {
@@ -60,7 +65,6 @@ std::vector<std::string> PostgresStore::claim(const Assignment* assignment) {
       displaced_.push_back(row.text(0));
   });
   database_.on_reconnect([] { fatal(setback_error, "the PostgreSQL store: the connection was lost"); });
-  database_.guard_writes([this] { check_not_void(); });
   writer_ = undecided_ = writer;
   narrow_to(is_sole ? Share() : Share{"own_pending", "own_partitions", assignment->leads});
   return displaced_;

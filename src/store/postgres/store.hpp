@@ -44,6 +44,7 @@ class PostgresStore final : public sql::SqlStore {
   Database database_;
   Copy copy_;
   std::string writer_;
+  bool is_claiming_ = false;
   std::vector<std::string> displaced_;  ///< Until the first commit, by which time the caller has fenced them.
   std::string undecided_;               ///< The writer whose epoch was last prepared, or given as prepared.
 };
