@@ -24,6 +24,7 @@ bycatch_folder(connectors/kafka bycatch_core bycatch_json bycatch_formats bycatc
   Threads::Threads)
 find_path(BYCATCH_rdkafka_INCLUDE_DIR librdkafka/rdkafka.h REQUIRED)
 target_include_directories(bycatch_connectors_kafka SYSTEM PRIVATE ${BYCATCH_rdkafka_INCLUDE_DIR})
+bycatch_folder(connectors/postgres bycatch_core bycatch_json bycatch_options bycatch_pq)
 bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine SQLite::SQLite3)
 bycatch_folder(host bycatch_core bycatch_io bycatch_runner bycatch_engine bycatch_crash bycatch_store)
 bycatch_folder(triage bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_formats bycatch_options bycatch_runner
@@ -34,7 +35,8 @@ bycatch_folder(observe bycatch_core bycatch_io bycatch_json bycatch_options byca
 bycatch_folder(console bycatch_core bycatch_io bycatch_json bycatch_triage bycatch_observe bycatch_web)
 add_subdirectory(console/page)
 bycatch_folder(config bycatch_core bycatch_io bycatch_json bycatch_options bycatch_runner bycatch_engine bycatch_steps
-  bycatch_connectors_file bycatch_connectors_http bycatch_connectors_kafka bycatch_triage bycatch_observe yaml-cpp)
+  bycatch_connectors_file bycatch_connectors_http bycatch_connectors_kafka bycatch_connectors_postgres bycatch_triage
+  bycatch_observe yaml-cpp)
 bycatch_folder(cli bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_engine bycatch_steps
   bycatch_store bycatch_host bycatch_triage bycatch_observe bycatch_console bycatch_config)
 find_package(CLI11 REQUIRED)

@@ -4,6 +4,7 @@
 #include "connectors/file/connector.hpp"
 #include "connectors/http/connector.hpp"
 #include "connectors/kafka/connector.hpp"
+#include "connectors/postgres/connector.hpp"
 #include "steps/exec/step.hpp"
 #include "steps/fields/step.hpp"
 #include "steps/lookup.hpp"
@@ -16,7 +17,7 @@ Registry Registry::built_in() {
                     steps::filter_component(), steps::check_component(), steps::split_component(),
                     steps::lookup_component(), http::step_component(), steps::exec::component()},
           .sources = {file::source_component(), kafka::source_component()},
-          .sinks = {file::sink_component(), http::sink_component(), kafka::sink_component()}};
+          .sinks = {file::sink_component(), http::sink_component(), kafka::sink_component(), pgsink::sink_component()}};
 }
 
 }  // namespace bycatch::config
