@@ -124,6 +124,19 @@ TEST_F(Once, FencedWritersStayOutAndAreForgotten) {
   EXPECT_EQ(sql("SELECT id FROM t"), "1\n2\n");
 }
 
+TEST_F(Once, WaitForALockIsASetbackAndALostColumnIsFatal) {
+  sql("ALTER DATABASE postgres SET lock_timeout = '50ms'");
+  old.open();
+  next.open();
+  old.write(1);
+  EXPECT_EQ(type_thrown_by([&] { next.write(1); }), setback_error);
+  old.sink->close();
+  next.sink->close();
+  next.open();
+  sql("SET lock_timeout = 0; ALTER TABLE t DROP COLUMN note");
+  EXPECT_EQ(type_thrown_by([&] { next.write(1); }), "postgres");
+}
+
 TEST_F(Once, ThroughRestartsLostConnectionsAndKills) {
   // With no key, a duplicate would be written, and not refused.
   sql("ALTER TABLE t DROP CONSTRAINT t_pkey");

@@ -88,6 +88,19 @@ TEST_F(Refusals, RowMayReferToALaterOne) {
 )");
   EXPECT_EQ(dead(), "2:23514 4:23503");
   EXPECT_EQ(sql("SELECT count(*) FROM t"), "3\n");
+
+  std::string chain = "{\"id\":9,\"parent\":8}\n";
+  for (int id = 10; id < 300; ++id) chain += fmt::format("{{\"id\":{},\"parent\":{}}}\n", id, id + 1);
+  EXPECT_EQ(counts(load(chain + "{\"id\":300}")), "292 291 1");
+}
+
+TEST_F(Refusals, TriggerMayFillInFromAnEarlierRow) {
+  sql(R"(CREATE TABLE t (depth int NOT NULL);
+CREATE FUNCTION fill() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+  new.depth = coalesce(new.depth, (SELECT max(depth) + 1 FROM t)); RETURN new; END $$;
+CREATE TRIGGER early BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION fill())");
+  load("{\"depth\":1}\n{}\n");
+  EXPECT_EQ(sql("TABLE t"), "1\n2\n");
 }
 
 TEST_F(Refusals, OperatorsFaultsBlameNoRowAndQuoteNone) {

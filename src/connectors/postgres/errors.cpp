@@ -47,7 +47,8 @@ constexpr auto meanings = std::to_array<std::pair<std::string_view, std::string_
 std::string meaning_of(std::string_view sqlstate) {
   const auto* const found =
       std::ranges::find_if(meanings, [&](const auto& entry) { return sqlstate.starts_with(entry.first); });
-  return fmt::format("{} (SQLSTATE {})", found != meanings.end() ? found->second : "the row was refused", sqlstate);
+  return fmt::format("{} (SQLSTATE {})", found != meanings.end() ? found->second : "the server reported an error",
+                     sqlstate);
 }
 
 }  // namespace
@@ -71,12 +72,11 @@ Error letter_of(const pq::Refusal& refusal, std::string_view column) {
 }
 
 void stop_for(const pq::Refusal& refusal, const pq::Connection& connection) {
-  // An error from inside a trigger or a function can quote the row, and then the context has a line for that function.
-  const bool is_servers_own = refusal.context.empty()
-                                  ? refusal.fault() != pq::Fault::data
-                                  : !refusal.context.contains('\n') && refusal.context.contains("COPY") &&
-                                        culprit_of(refusal) == Culprit::other;
-  if (is_servers_own) connection.fail(refusal);
+  // A message can quote the row if it comes from a trigger, which has a line in the context, or from an expression.
+  const std::string& context = refusal.context;
+  const bool is_from_statement = context.empty() || (context.contains("COPY") && !context.contains('\n'));
+  const bool is_missing_name = context.empty() && (refusal.sqlstate == "42P01" || refusal.sqlstate == "42703");
+  if (is_missing_name || (is_from_statement && culprit_of(refusal) == Culprit::other)) connection.fail(refusal);
   connection.fail({refusal.sqlstate, meaning_of(refusal.sqlstate) + "; the server's log has the whole message"});
 }
 

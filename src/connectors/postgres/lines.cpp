@@ -146,7 +146,8 @@ Result<> Lines::append_cell(const Column& column, const json::Value* value, Line
   } else if (value == nullptr && column.constant) {
     append_escaped(*column.constant, text_);
   } else {
-    line.is_doubtful |= column.refuses_null;
+    // A trigger may fill it in, even from a row that comes earlier in this batch.
+    line.is_doubtful |= column.refuses_null && !table_->has_triggers;
     text_.append(null_cell);
   }
   text_.append('\t');

@@ -19,7 +19,7 @@ void Loader::load(const Lines& lines, std::vector<Rejection>& rejections) {
   rejections_.clear();
   std::vector<std::size_t> rows;
   rows.reserve(lines.size());
-  // Once the server takes a doubtful row, as it may after a trigger, the doubts are not worth a trial each.
+  // Once the server takes a doubtful row, the others are not worth a trial each.
   bool doubts_hold = true;
   for (std::size_t row = 0; row < lines.size(); ++row) {
     if (doubts_hold && lines[row].is_doubtful) {
@@ -97,7 +97,7 @@ std::size_t Loader::place_by_halving(Slice rows) {
 
 /// A row may refer to a later one, from which the search for another row's fault has parted it.
 void Loader::retry_orphans() {
-  for (std::size_t before = SIZE_MAX;;) {
+  for (std::size_t before = SIZE_MAX, pass = 0;; ++pass) {
     std::vector<std::size_t> orphans;
     for (const Rejection& rejection : rejections_) {
       if (rejection.error.type == foreign_key_violation) orphans.push_back(rejection.row);
@@ -106,12 +106,14 @@ void Loader::retry_orphans() {
     before = orphans.size();
     std::erase_if(rejections_, [](const Rejection& each) { return each.error.type == foreign_key_violation; });
     std::ranges::sort(orphans);
+    // Backwards, a whole chain of such rows is written in one pass.
+    if (pass % 2 == 0) std::ranges::reverse(orphans);
     if (statements_.attempt(*lines_, orphans)) place_all(orphans);
   }
 }
 
 void Loader::reject(std::size_t row, const Failure& failure) {
-  if (culprit_of(failure.refusal) != Culprit::row && !statements_.is_unreadable(*lines_, row))
+  if (culprit_of(failure.refusal) != Culprit::row && !statements_.is_unreadable(*lines_, row, failure.refusal.sqlstate))
     stop_for(failure.refusal, connection_);
   rejections_.push_back({row, letter_of(failure.refusal, failure.column)});
 }

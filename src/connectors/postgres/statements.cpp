@@ -237,7 +237,7 @@ std::string Statements::conflict_clause(const std::vector<const Column*>& column
   return fmt::format(" ON CONFLICT ({}) DO UPDATE SET {}{}", names_of(key), fmt::join(changes, ", "), condition);
 }
 
-bool Statements::is_unreadable(const Lines& lines, std::size_t row) {
+bool Statements::is_unreadable(const Lines& lines, std::size_t row, std::string_view sqlstate) {
   std::vector<Oid> types;
   for (const Column* column : columns_of(lines[row].shape, table_)) types.push_back(column->type_id);
   if (types.empty()) return false;
@@ -249,7 +249,7 @@ bool Statements::is_unreadable(const Lines& lines, std::size_t row) {
       connection_.outcome_of(PQ(execParams)(connection_.handle(), "SELECT", static_cast<int>(types.size()),
                                             types.data(), pointers_to(cells).data(), nullptr, nullptr, 0));
   if (!outcome && culprit_of(outcome.error()) == Culprit::other) stop_for(outcome.error(), connection_);
-  return !outcome;
+  return !outcome && outcome.error().sqlstate == sqlstate;
 }
 
 }  // namespace bycatch::pgsink

@@ -4,7 +4,7 @@
 
 namespace bycatch::pgsink {
 
-/// Indexes into `Lines`, in rising order.
+/// Indexes into `Lines`.
 using Slice = std::span<const std::size_t>;
 
 struct Failure {
@@ -28,8 +28,8 @@ class Statements {
   std::optional<Failure> attempt(const Lines& lines, Slice slice);
   /// Takes back the attempt that has just succeeded.
   void undo() { state_ = State::spoiled; }
-  /// Whether one of the row's values is refused by its type, with no table involved.
-  bool is_unreadable(const Lines& lines, std::size_t row);
+  /// Whether one of the row's values is refused by its type with this code, with no table involved.
+  bool is_unreadable(const Lines& lines, std::size_t row, std::string_view sqlstate);
 
   bool has_transaction() const { return state_ != State::idle; }
   /// Leaves the transaction ready for the caller to commit.

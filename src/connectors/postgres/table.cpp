@@ -19,7 +19,9 @@ ORDER BY c.relname::text = $1::text, c.oid LIMIT 1)";
 
 constexpr const char* table_facts = R"(
 SELECT n.nspname, c.relname, c.relkind IN ('r', 'p'), NOT row_security_active(c.oid), c.relpersistence = 'p',
-  EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid)
+  EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid),
+  EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal
+    AND (tgrelid = c.oid OR tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid))))
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = $1)";
 
 constexpr const char* column_facts = R"(
@@ -113,6 +115,7 @@ Table Table::find(pq::Connection& connection, const std::string& name) {
   table.takes_copy = facts.view(0, 3) == "t";
   table.is_logged = facts.view(0, 4) == "t";
   table.refers_to_itself = facts.view(0, 5) == "t";
+  table.has_triggers = facts.view(0, 6) == "t";
   return table;
 }
 

@@ -65,6 +65,7 @@ struct Table {
   bool takes_copy = true;  ///< COPY does not work under row-level security.
   bool is_logged = true;
   bool refers_to_itself = false;
+  bool has_triggers = false;
 
   /// With no columns yet. Fatal if there is no such table.
   static Table find(pq::Connection& connection, const std::string& name);
