@@ -89,9 +89,10 @@ TEST_F(Refusals, RowMayReferToALaterOne) {
   EXPECT_EQ(dead(), "2:23514 4:23503");
   EXPECT_EQ(sql("SELECT count(*) FROM t"), "3\n");
 
-  std::string chain = "{\"id\":9,\"parent\":8}\n";
-  for (int id = 10; id < 300; ++id) chain += fmt::format("{{\"id\":{},\"parent\":{}}}\n", id, id + 1);
-  EXPECT_EQ(counts(load(chain + "{\"id\":300}")), "292 291 1");
+  // Into another chunk, it takes a retry.
+  std::string records = "{\"id\":9,\"parent\":10000}\n";
+  for (int id = 10; id <= 10000; ++id) records += fmt::format("{{\"id\":{}}}\n", id);
+  EXPECT_EQ(counts(load(records, "table: t", "  errors: {23503: retryable}")), "9992 9992 0");
 }
 
 TEST_F(Refusals, TriggerMayFillInFromAnEarlierRow) {
