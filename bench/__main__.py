@@ -15,6 +15,7 @@ from bench.http import http
 from bench.kafka import kafka
 from bench.library import library
 from bench.overhead import overhead
+from bench.postgres import postgres
 from bench.report import report
 from bench.triage import triage
 
@@ -120,6 +121,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "overhead": lambda bench: overhead(bench.deals(Shape()), bench.tmpfs / "run"),
     "triage": lambda bench: triage(bench.tmpfs),
     "kafka": lambda bench: kafka(bench.deals(Shape()), bench.disk),
+    "postgres": lambda bench: postgres(bench.deals(Shape()), bench.disk),
 }
 
 

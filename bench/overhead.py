@@ -15,9 +15,9 @@ def overhead(deals: Path, folder: Path, rounds: int = 41) -> None:
     rules = ["dead_letters", "error_spike", "backlog", "system_errors", "outage", "poison_group", "failure"]
     unwatched = "alerts:\n  rules:\n" + "".join(f"    {rule}: off\n" for rule in rules)
     ways = {
-        "bare": (unwatched, ["--no-supervise"]),
+        "bare": (unwatched, ["--no-supervisor"]),
         "supervision": (unwatched, []),
-        "metrics and alerts": (watched, ["--no-supervise"]),
+        "metrics and alerts": (watched, ["--no-supervisor"]),
     }
     times: dict[str, list[float]] = {way: [] for way in ways}
     for _ in range(rounds):

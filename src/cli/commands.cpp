@@ -49,6 +49,8 @@ class CommandLine {
     CLI::App& running = add_for_pipeline(app_, "run", "Run a pipeline, from where it last stopped", run);
     running.footer("Exits with 4 if this run read records and all of them are dead.")
         ->add_flag("--strict", arguments_.strict, "Exit with 4 if any record of this run is dead");
+    running.add_flag("--no-supervisor", arguments_.no_supervisor,
+                     "Stay one process, and leave restarts after a crash to others");
     running.add_option("--log-format", arguments_.log_format, "How standard error is written")
         ->check(CLI::IsMember({"text", "json"}));
     add_reveal(add_for_pipeline(app_, "status", "Show the state and the ledger", status));
@@ -158,8 +160,9 @@ class CommandLine {
         ->check(formats);
 
     CLI::App& import =
-        add_for_pipeline(dlq, "import", "Add an export, Asgarde's rows or Beam's BadRecords", dlq_import);
-    import.add_option("SOURCE", arguments_.input, "JSON or CSV, or - for standard input")->required();
+        add_for_pipeline(dlq, "import", "Add an export, a dead letter topic, or Asgarde's or Beam's rows", dlq_import);
+    import.add_option("SOURCE", arguments_.input, "JSON or CSV, - for standard input, or kafka://BROKERS/TOPIC")
+        ->required();
     import.add_option("--format", own.format, "By default, what its name says")->check(formats);
     import.add_option("--encoding", own.encoding, "Such as windows-1252, if it is not UTF-8");
     import.add_option("--skip-rows", own.skip_rows, "Lines to pass over at its start, such as a title")

@@ -13,6 +13,7 @@ struct Arguments {
   config::PipelineFile file;
   bool json = false;
   bool strict = false;
+  bool no_supervisor = false;
   bool yes = false;
   bool all = false;
   std::string input;

@@ -19,10 +19,6 @@ constexpr std::size_t hex_row = 16;
 /// A line that is pointed at must not wrap.
 constexpr std::size_t pointed_width = 100;
 
-std::string place_of(const detail::Failed& failed) {
-  return fmt::format("{}:{}", printable(failed.stream->topic), failed.position);
-}
-
 std::string hex_dump(std::string_view bytes, const std::optional<Pointer>& pointer) {
   const std::size_t fault = pointer ? pointer->offset : 0;
   const std::size_t start = fault < max_hex_shown ? 0 : (fault - max_hex_shown / 2) / hex_row * hex_row;

@@ -39,6 +39,7 @@ ResetPlan plan_reset(const StateFolder& folder, const config::Loaded& loaded, co
     if (exception.error().type != "damaged_state") throw;
     plan.losses.emplace_back("a damaged store, with any dead letters in it");
   }
+  if (pipeline.source->membership() != nullptr) plan.losses.emplace_back("the offsets of the consumer group");
   if (snapshot.ledger.dead > 0) plan.losses.push_back(count_text(snapshot.ledger.dead, "open dead letter"));
   if (snapshot.ledger.pending > 0) plan.losses.push_back(count_text(snapshot.ledger.pending, "pending record"));
   for (std::size_t index = 0; index < pipeline.sinks.size(); ++index) {
@@ -193,6 +194,7 @@ ExitCode reset(const Invocation& invocation) {
       fatal(usage_error, "nothing was reset; --yes resets without asking");
     }
     // The checkpoints go first. A crash in between then leaves output that is refused, never input that is skipped.
+    if (Membership* const group = loaded.pipeline.source->membership()) group->forget_positions();
     folder.clear();
     for (const Sink::Removal& removal : plan.removals) removal.carry_out();
   }

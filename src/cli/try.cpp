@@ -21,9 +21,8 @@ void show_failure(Letter letter, const Pipeline& pipeline, triage::Redactor& red
     return;
   }
   flush_output();
-  log(fmt::format("{}:{}: {} in {}: {}\n    {}", failed.stream->topic, failed.position,
-                  failed.rare().due_at ? "would be retried" : "dead", failed.cause->step, printable(failed.message),
-                  printable(shorten(failed.raw, 300))));
+  log(fmt::format("{}: {} in {}: {}\n    {}", place_of(failed), failed.rare().due_at ? "would be retried" : "dead",
+                  failed.cause->step, printable(failed.message), printable(shorten(failed.raw, 300))));
 }
 
 struct Output {

@@ -72,6 +72,16 @@ bool is_redact_unclear(const Setting& root) {
          std::ranges::any_of(redact.children, is_no_name);
 }
 
+/// So that a target is still the same one when its password changes.
+std::string without_password(std::string url) {
+  const std::size_t start = url.find("://");
+  if (const std::size_t at = url.find('@'); start < at && at < url.find('/', start + 3))
+    url.erase(start + 3, at - start - 2);
+  if (const std::size_t key = url.find("password="); key != std::string::npos)
+    url.erase(key, url.find_first_of("& ", key) - key);
+  return url;
+}
+
 /// From what the target writes to, so that it keeps its progress when its other keys or its place in the list change.
 std::string default_name(const Setting& entry, const Registry& registry) {
   for (const SinkComponent& sink : registry.sinks) {
@@ -80,7 +90,7 @@ std::string default_name(const Setting& entry, const Registry& registry) {
     if (const Setting& path = given["path"]; path.is_set() && !path.is_secret)
       return std::filesystem::path(path.text).lexically_normal();
     std::uint64_t hash = 0;
-    for (const char* key : {"path", "url", "topic", "table"}) hash = hash_of(given[key].text, hash);
+    for (const char* key : {"path", "url", "topic", "table"}) hash = hash_of(without_password(given[key].text), hash);
     return fmt::format("{}-{}", sink.name(), hex_of(hash).substr(0, 8));
   }
   return {};
@@ -151,7 +161,8 @@ triage::LetterPolicy letter_policy(const Site& site, const Registry& registry) {
 
 sql::Redactions redactions_of(const Setting& root) {
   const std::vector<std::string> fields = texts_of(root["dead_letters"]["redact"]);
-  const std::string& format = root["source"]["file"]["format"].text;
+  const Setting& source = root["source"];
+  const std::string& format = source[source["kafka"].is_set() ? "kafka" : "file"]["format"].text;
   // Such a record has no fields until a step has taken it apart.
   const bool is_unstructured = format == "text" || format == "bytes";
   if (is_redact_unclear(root) || (is_unstructured && !fields.empty()))

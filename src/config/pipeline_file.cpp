@@ -4,6 +4,7 @@
 #include "config/document.hpp"
 #include "config/sections.hpp"
 #include "config/side_file.hpp"
+#include "connectors/kafka/connector.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "io/file_system.hpp"
@@ -121,6 +122,18 @@ class Loader {
     StateAddress address{state_dir(), store_url(), root_["name"].text};
     refuse_if_wrong();
     return address;
+  }
+
+  Setting find_kafka() {
+    apply_overrides();
+    const Setting& source = root_["source"]["kafka"];
+    Setting kafka = source.is_set() ? source : root_["sink"]["kafka"];
+    substitute_environment(kafka, problems_);
+    if (kafka.is_set())
+      validate(kafka, (source.is_set() ? kafka::source_component().options : kafka::sink_component().options).front(),
+               problems_);
+    refuse_if_wrong();
+    return kafka;
   }
 
   sql::Redactions find_redactions() {
@@ -373,6 +386,11 @@ void load_companions(const std::string& yaml, const Registry& registry, Pipeline
 
 StateAddress state_of(const PipelineFile& file, FileSystem& files) {
   return Loader(file, files, read_text(file, files)).find_state();
+}
+
+void export_topic(const PipelineFile& file, FileSystem& files, std::string_view address,
+                  const std::function<void(std::string_view)>& take) {
+  kafka::export_topic(address, Loader(file, files, read_text(file, files)).find_kafka(), take);
 }
 
 sql::Redactions redactions_of(const PipelineFile& file, FileSystem& files) {

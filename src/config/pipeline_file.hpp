@@ -42,6 +42,9 @@ void load_companions(const std::string& yaml, const Registry& registry, Pipeline
 
 /// Needs only `name`, `state_dir` and `store` to be right, so that dead letters can be read while the rest is mended.
 StateAddress state_of(const PipelineFile& file, FileSystem& files);
+/// Gives the dead letter topic at `kafka://BROKERS/TOPIC` as an export. The file's own brokers get its credentials.
+void export_topic(const PipelineFile& file, FileSystem& files, std::string_view address,
+                  const std::function<void(std::string_view)>& take);
 /// Needs only the file to be YAML. If `dead_letters.redact` cannot be made out, all is redacted.
 sql::Redactions redactions_of(const PipelineFile& file, FileSystem& files);
 /// Whether an override is of a key that says where the state is.

@@ -20,8 +20,8 @@ class SharedLibrary {
 }  // namespace bycatch
 
 /// The C function of that name, from the library.
-#define BYCATCH_FROM(library, function)                                                         \
-  ([] {                                                                                         \
-    static const auto found = reinterpret_cast<decltype(&function)>((library).find(#function)); \
-    return found;                                                                               \
+#define BYCATCH_FROM(library, function)                                                           \
+  ([] {                                                                                           \
+    static const auto found = reinterpret_cast<decltype(&(function))>((library).find(#function)); \
+    return found;                                                                                 \
   }())

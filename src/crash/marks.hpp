@@ -8,7 +8,7 @@ namespace bycatch::crash {
 
 /// Says that one item was in a step when its thread faulted, or when the watchdog gave up on it.
 struct Mark {
-  enum class Kind : std::int32_t { signal, hang, memory };
+  enum class Kind : std::int32_t { signal, hang, memory };  // NOLINT(performance-enum-size): a byte would leave padding
 
   std::uint64_t record = 0;
   std::uint64_t child = 0;

@@ -1,7 +1,10 @@
 #include "store/letter.hpp"
 
 #include "core/text.hpp"
+#include "json/number.hpp"
 #include "json/writer.hpp"
+
+#include <fmt/format.h>
 
 namespace bycatch {
 namespace {
@@ -27,6 +30,20 @@ std::size_t before_last_character(std::string_view text) {
 }
 
 }  // namespace
+
+std::optional<std::int64_t> partition_number(const Stream& stream) {
+  const std::string_view name = stream.partition;
+  const std::size_t bracket = name.rfind('[');
+  if (bracket == std::string_view::npos || !name.ends_with(']') || !name.substr(0, bracket).ends_with(stream.topic))
+    return std::nullopt;
+  return json::to_int64(name.substr(bracket + 1, name.size() - bracket - 2));
+}
+
+std::string place_of(const detail::Failed& failed) {
+  const std::optional<std::int64_t> partition = partition_number(*failed.stream);
+  return fmt::format("{}{}:{}", printable(failed.stream->topic), partition ? fmt::format("[{}]", *partition) : "",
+                     failed.position);
+}
 
 std::uint64_t record_size(const detail::Failed& failed) {
   return failed.rare().blob ? failed.rare().blob->size() : failed.raw.size();

@@ -22,6 +22,11 @@ struct Letter {
   std::string whole_at{};  ///< If the copy was cut: the store that has all of it.
 };
 
+/// Of a stream that is a topic's partition, and so is named `TOPIC[N]`.
+std::optional<std::int64_t> partition_number(const Stream& stream);
+/// `deals.jsonl:7`, or `deals[3]:7`.
+std::string place_of(const detail::Failed& failed);
+
 std::uint64_t record_size(const detail::Failed& failed);
 /// The record's bytes, or only the first of them.
 std::string record_bytes(const detail::Failed& failed, std::size_t max_bytes = SIZE_MAX);

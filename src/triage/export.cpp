@@ -37,6 +37,7 @@ void write_extras(const Letter& letter, json::ObjectWriter& object) {
                           : object.text("edited_base64", base64_encode(*letter.edit));
     object.text("edited_at", format_utc(letter.edited_at.value_or(Time())));
   }
+  if (const auto partition = partition_number(*failed.stream)) object.integer("partition", partition);
   if (is_csv(*failed.stream)) object.text("source_context", failed.stream->context);
   if (!failed.rare().path.empty()) object.text("child_path", failed.rare().path);
   if (letter.is_redacted) object.json("redacted", "true");
@@ -114,14 +115,14 @@ void write_letter(const Letter& letter, std::string_view pipeline_name, Buffer& 
 }
 
 const std::vector<std::string>& letter_columns() {
-  static const std::vector<std::string> columns{"id",          "pipeline_name",  "step",           "group",
-                                                "category",    "reason",         "error_type",     "error_message",
-                                                "stack_trace", "source_topic",   "position",       "key",
-                                                "key_base64",  "headers",        "raw_message",    "raw_base64",
-                                                "element",     "retry_count",    "first_seen_at",  "failed_at",
-                                                "resolved_at", "resolution",     "edited_message", "edited_base64",
-                                                "edited_at",   "source_context", "child_path",     "redacted",
-                                                "truncated",   "store"};
+  static const std::vector<std::string> columns{"id",          "pipeline_name", "step",           "group",
+                                                "category",    "reason",        "error_type",     "error_message",
+                                                "stack_trace", "source_topic",  "position",       "key",
+                                                "key_base64",  "headers",       "raw_message",    "raw_base64",
+                                                "element",     "retry_count",   "first_seen_at",  "failed_at",
+                                                "resolved_at", "resolution",    "edited_message", "edited_base64",
+                                                "edited_at",   "partition",     "source_context", "child_path",
+                                                "redacted",    "truncated",     "store"};
   return columns;
 }
 

@@ -196,7 +196,8 @@ void RowReader::read_own(const Fields& fields, sql::ImportedLetter& letter) {
   failed.raw = bytes_in(fields, "raw_message", "raw_base64").value_or("");
   letter.edit = bytes_in(fields, "edited_message", "edited_base64");
   letter.exported_id = integer_in(fields, "id").value_or(0);
-  failed.stream = stream_of(text_in(fields, "source_topic").value_or(topic_), text("source_context"));
+  failed.stream = stream_of(text_in(fields, "source_topic").value_or(topic_), text("source_context"),
+                            integer_in(fields, "partition"));
   failed.position = integer_in(fields, "position").value_or(failed.position);
   failed.element = text_in(fields, "element");
   failed.retry_count =
@@ -264,9 +265,11 @@ void RowReader::set_cause(detail::Failed& failed, std::string_view step, const E
   failed.message = to_text(error.message);
 }
 
-std::shared_ptr<const Stream> RowReader::stream_of(const std::string& topic, const std::string& context) {
-  std::shared_ptr<const Stream>& stream = streams_[{topic, context}];
-  if (!stream) stream = std::make_shared<Stream>(Stream{"import:" + topic, to_text(topic), context});
+std::shared_ptr<const Stream> RowReader::stream_of(const std::string& topic, const std::string& context,
+                                                   std::optional<std::int64_t> partition) {
+  const std::string name = partition ? fmt::format("import:{}[{}]", topic, *partition) : "import:" + topic;
+  std::shared_ptr<const Stream>& stream = streams_[{name, context}];
+  if (!stream) stream = std::make_shared<Stream>(Stream{name, to_text(topic), context});
   return stream;
 }
 

@@ -29,7 +29,8 @@ class RowReader {
   void read_asgarde(const Fields& fields, detail::Failed& failed);
   void read_bad_record(const Fields& fields, detail::Failed& failed);
   void set_cause(detail::Failed& failed, std::string_view step, const Error& error);
-  std::shared_ptr<const Stream> stream_of(const std::string& topic, const std::string& context);
+  std::shared_ptr<const Stream> stream_of(const std::string& topic, const std::string& context,
+                                          std::optional<std::int64_t> partition = {});
 
   std::string topic_;
   Time now_;

@@ -21,14 +21,18 @@ formats::Format format_of(const ImportFile& file) {
 }
 
 /// The file, or if it can be read only once, a copy of it that has no name.
-std::unique_ptr<File> open_to_read_twice(Desk& desk, const std::string& path) {
+std::unique_ptr<File> open_to_read_twice(Desk& desk, const ImportFile& file) {
   FileSystem& files = desk.files();
-  std::unique_ptr<File> input = files.open(path, FileSystem::Mode::read);
-  if (path != "-" && input->info().kind == FileInfo::Kind::regular) return input;
+  std::unique_ptr<File> input = file.fetch ? nullptr : files.open(file.path, FileSystem::Mode::read);
+  if (input && file.path != "-" && input->info().kind == FileInfo::Kind::regular) return input;
   const std::string copy_path = fmt::format("{}/import.{}", desk.folder().path(), ::getpid());
   const std::unique_ptr<File> writer = files.open(copy_path, FileSystem::Mode::append_private);
   std::unique_ptr<File> copy = files.open(copy_path, FileSystem::Mode::read);
   files.remove(copy_path);
+  if (file.fetch) {
+    file.fetch([&](std::string_view row) { writer->write(row); });
+    return copy;
+  }
   std::string piece(256UZ << 10, '\0');
   while (const std::size_t count = input->read(piece.data(), piece.size())) writer->write({piece.data(), count});
   return copy;
@@ -45,7 +49,7 @@ Imported import_file(Desk& desk, const ImportFile& file,
                         .limits = {.record_bytes = json::max_record_bytes},
                         .notify = desk.options().notify};
   const formats::Format format = format_of(file);
-  const std::unique_ptr<File> input = open_to_read_twice(desk, file.path);
+  const std::unique_ptr<File> input = open_to_read_twice(desk, file);
   const std::uint64_t size = input->info().size;
   const auto from_the_start = [&](const Context& its_context) {
     auto read = [&, at = std::uint64_t{0}](char* into, std::size_t bytes) mutable {

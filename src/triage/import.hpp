@@ -9,6 +9,8 @@ struct ImportFile {
   std::string format{};    ///< `json` or `csv`. Left empty, it follows from the name.
   std::string encoding{};  ///< Left empty, it is UTF-8.
   std::int64_t skip_rows = 0;
+  /// Gives the content of a source that is no file.
+  std::function<void(const std::function<void(std::string_view)>& take)> fetch{};
 };
 
 struct Imported {

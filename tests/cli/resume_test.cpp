@@ -156,6 +156,8 @@ TEST_F(Resume, CrashKeepsWhatWasCutAndWhatWasSpooled) {
   EXPECT_THAT(second.err, HasSubstr(fmt::format("locked by process {}", process)));
   ::kill(process, SIGKILL);
   wait(process);
+  // The worker dies a moment after its supervisor.
+  run("for _ in $(seq 500); do bycatch status p.yaml | grep -q running || break; done");
   EXPECT_EQ(member(run("bycatch status p.yaml --json").out, "state"), "interrupted");
 
   append("out.jsonl", "uncommitted");

@@ -159,9 +159,25 @@ def test_commands_reach_every_copy_and_a_replay_is_done_once(project, topics, sh
     assert sorted(topics.ids(sink)) == list(range(3400))
 
 
-def test_copies_refuse_to_share_a_file_sink(project, topics, shared):
+def test_copies_do_not_share_a_file_sink(project, topics, shared):
     project.write(source=project.source(topics.create(2)), sink={"file": "out.jsonl"}, **shared)
-    assert "file" in project.command("check", code=2).stderr
+    project.start()
+    wait_until((project.folder / "out.jsonl").exists)
+    assert "out.jsonl" in project.command("run", code=1).stderr
+
+
+def test_a_table_of_letters_keeps_its_place_when_the_password_changes(project, topics, postgres, shared):
+    sql(postgres, "CREATE TABLE letters (id int, partition int); CREATE ROLE other LOGIN SUPERUSER PASSWORD 'new'")
+    source = topics.create(2)
+    for url in [postgres.url, f"postgresql://other:new@127.0.0.1:{postgres.port}/postgres"]:
+        topics.send(source, [b"{}", b"bad"], partitions=2)
+        forward = {"forward": [{"postgres": {"url": url, "table": "letters"}}]}
+        ends = {"source": project.source(source, stop_at_end=True), "sink": project.sink(topics.create())}
+        project.write(dead_letters=forward, **ends, **shared)
+        project.run()
+    assert sql(postgres, "SELECT * FROM letters ORDER BY id") == [(1, 1), (2, 1)]
+    query = 'SELECT DISTINCT "partition" FROM dead_letter_queue'
+    assert json.loads(project.command("dlq sql", query, "--json").stdout) == {"partition": 1}
 
 
 def test_the_kubernetes_examples_pipeline_is_valid(project, monkeypatch):

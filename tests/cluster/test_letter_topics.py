@@ -96,3 +96,16 @@ def test_messages_with_no_headers_are_letters_of_unknown_cause(project, topics):
     project.write(source={"file": "in.jsonl"}, sink={"file": "out.jsonl"})
     project.command("dlq import", f"kafka://{topics.brokers}/{theirs}")
     assert sorted(json.loads(letter["raw_message"])["id"] for letter in project.letters()) == [1, 1, 2]
+
+
+def test_our_own_topic_is_imported_without_what_it_resolves(project, topics):
+    source, letters = topics.create(), topics.create()
+    topics.send(source, [b"same", b"same", b"other"])
+    ends = {"source": project.source(source, stop_at_end=True), "sink": {"file": "out.jsonl"}}
+    project.write(dead_letters={"forward": [project.sink(letters) | {"resolutions": True}]}, **ends)
+    project.run(code=4)
+    project.command("dlq discard", "--id", "3")
+    project.run()
+    project.write(state_dir="elsewhere", **ends)
+    project.command("dlq import", f"kafka:///{letters}")
+    assert [(letter["raw_message"], letter["position"]) for letter in project.letters()] == [("same", 0), ("same", 1)]

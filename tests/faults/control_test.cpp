@@ -95,7 +95,7 @@ TEST_F(Control, AnOutageShowsAndEndsByItself) {
   write("down", "");
   append("in.jsonl", records(10, 20));
   ASSERT_TRUE(status_becomes("state", "waiting"));
-  EXPECT_EQ(status("reason"), "`trouble` is unavailable: the service is down");
+  EXPECT_EQ(status("reason"), "`trouble` is unavailable: an error of the type `outage`");
   ASSERT_TRUE(status_becomes("state", "paused"));
   EXPECT_EQ(status("backlog"), "10");
   run("rm down");

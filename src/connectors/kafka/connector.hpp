@@ -10,6 +10,5 @@ SinkComponent sink_component();
 /// Gives the messages of a dead letter topic as lines in the form of an export. `address` is `kafka://BROKERS/TOPIC`.
 /// With no brokers in it, they and `config` are those of `kafka`, the settings of one of the pipeline's connectors.
 void export_topic(std::string_view address, const Setting& kafka, const std::function<void(std::string_view)>& take);
-inline bool is_topic_address(std::string_view text) { return text.starts_with("kafka://"); }
 
 }  // namespace bycatch::kafka

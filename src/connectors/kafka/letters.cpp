@@ -64,7 +64,11 @@ void write_row(const rd_kafka_message_t& message, const std::string& topic, Buff
   row.text("pipeline_name", text("connector.name").value_or(topic))
       .text("step", text(dialect.step).value_or(text("stage").value_or("kafka")))
       .text("category", header(own_prefix, "category").value_or("poison"))
+      .text("id", header(own_prefix, "id"))
+      .text("group", header(own_prefix, "group"))
       .text("reason", header(own_prefix, "reason"))
+      .text("retry_count", header(own_prefix, "retry_count"))
+      .text("first_seen_at", header(own_prefix, "first_seen_at"))
       .text("resolution", header(own_prefix, "resolution"))
       .text("redacted", header(own_prefix, "redacted"))
       .text("truncated", header(own_prefix, "truncated"))
@@ -119,8 +123,8 @@ Original original_of(const json::Value& letter, json::Parser& parser, Arena& are
   add(connect.prefix, connect.type, text("error_type"));
   add(connect.prefix, connect.message, text("error_message"));
   add(connect.prefix, connect.trace, text("stack_trace"));
-  for (const char* name : {"id", "group", "category", "reason", "retry_count", "failed_at", "resolution", "redacted",
-                           "truncated", "store"})
+  for (const char* name : {"id", "group", "category", "reason", "retry_count", "first_seen_at", "failed_at",
+                           "resolution", "redacted", "truncated", "store"})
     add(own_prefix, name, text(name));
   return original;
 }

@@ -37,7 +37,7 @@ function button(tag, label, action) {
 function letterParts({letter, fault, is_whole: isWhole}, actions) {
   const facts = [
     ['Step', letter.step], ['Type', `${letter.error_type} (${letter.reason})`],
-    ['Source', `${letter.source_topic}:${letter.position}`],
+    ['Source', `${letter.source_topic}${'partition' in letter ? `[${letter.partition}]` : ''}:${letter.position}`],
     ['Failed', letter.failed_at.replace('T', ' ').replace(/\..*/, ' UTC') + (letter.retry_count > 0 ? `, after ${plural(letter.retry_count + 1, 'attempt')}` : '')],
   ];
   const isEdited = letter.edited_message !== undefined || letter.edited_base64 !== undefined;

@@ -190,11 +190,13 @@ std::int64_t FailureWriter::cause_id(const detail::Cause& cause) {
 std::int64_t FailureWriter::stream_id(const Stream& stream) {
   std::int64_t& id = ids_[&stream];
   if (id != 0) return id;
-  const auto id_from = [&](std::string_view statement) {
-    return database_.integer(statement, stream.partition, stream.topic, Bytes{stream.context});
+  const auto id_from = [&](std::string_view statement, const auto&... more) {
+    return database_.integer(statement, stream.partition, stream.topic, Bytes{stream.context}, more...);
   };
   auto row = id_from("SELECT id FROM streams WHERE partition = ? AND topic = ? AND context = ?");
-  if (!row) row = id_from("INSERT INTO streams (partition, topic, context) VALUES (?,?,?) RETURNING id");
+  if (!row)
+    row = id_from("INSERT INTO streams (partition, topic, context, number) VALUES (?,?,?,?) RETURNING id",
+                  partition_number(stream));
   return id = row.value();
 }
 

@@ -15,7 +15,7 @@ CREATE TABLE partitions (name TEXT PRIMARY KEY, checkpoint BLOB,
   read INTEGER, split INTEGER, written INTEGER, filtered INTEGER, pending INTEGER, dead INTEGER, discarded INTEGER,
   CHECK (read + split = written + filtered + pending + dead + discarded)) WITHOUT ROWID;
 CREATE TABLE sinks (name TEXT PRIMARY KEY, state BLOB NOT NULL) WITHOUT ROWID;
-CREATE TABLE streams (id INTEGER PRIMARY KEY, partition TEXT, topic TEXT, context BLOB);
+CREATE TABLE streams (id INTEGER PRIMARY KEY, partition TEXT, topic TEXT, context BLOB, number INTEGER);
 CREATE TABLE causes (id INTEGER PRIMARY KEY, fingerprint TEXT, category TEXT, reason TEXT, trace TEXT, step TEXT,
   error_type TEXT, pattern TEXT, open_letters INTEGER NOT NULL DEFAULT 0, first_seen_at INTEGER, last_seen_at INTEGER);
 CREATE TABLE blobs (id INTEGER PRIMARY KEY AUTOINCREMENT, size INTEGER, is_text INTEGER, users INTEGER);
@@ -51,7 +51,7 @@ constexpr const char* view = R"(SELECT
   l.id, (SELECT name FROM pipeline) AS pipeline_name, c.step, c.fingerprint AS "group", c.category, c.reason,
   c.error_type, {error_message}, {stack_trace}, s.topic AS source_topic, l.position, {key}, {headers}, {raw_message},
   {raw_base64}, {element}, l.retry_count, {first_seen_at}, {failed_at}, {resolved_at}, r.resolution, {edited_message},
-  {edited_at}
+  {edited_at}, s.number AS "partition"
 FROM dead_letters l JOIN causes c ON c.id = l.cause_id JOIN streams s ON s.id = l.stream_id
 LEFT JOIN resolved_letters r ON r.block = l.id / 64 AND (r.bits >> CAST(l.id % 64 AS INTEGER)) & 1 = 1
 LEFT JOIN edits e ON e.letter_id = l.id)";
