@@ -25,7 +25,12 @@ foreach(suite IN LISTS suites)
   target_link_libraries(${suite}_tests PRIVATE test_support)
   bycatch_warnings(${suite}_tests)
   add_dependencies(${suite}_tests bycatch_command)
-  gtest_discover_tests(${suite}_tests TEST_PREFIX "${suite}." DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+  set(pace quick)
+  if(suite MATCHES "^(postgres|store)$")
+    set(pace slow)
+  endif()
+  gtest_discover_tests(${suite}_tests TEST_PREFIX "${suite}." DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+    PROPERTIES LABELS ${pace})
 endforeach()
 
 # Only this suite links as users do, with stack traces. It also runs the examples.
@@ -43,7 +48,7 @@ add_dependencies(faults_tests example_troublemaker)
 string(JOIN : left_out *UnwritableStore* *AHundredTimes* Model.* *.ReadsA* *Spreadsheet* *.ShowPoints* *.WhereSees* *.Loose*
   *.HoldsFor* *.ARefused* *.OnlyTheSame* *.DoesNotWait* *.NamesEach* *FileResolves* *.ADryRun*)
 add_test(NAME triage.on_postgres COMMAND triage_tests --gtest_filter=-${left_out})
-set_tests_properties(triage.on_postgres PROPERTIES ENVIRONMENT BYCATCH_TEST_ON_POSTGRES=1)
+set_tests_properties(triage.on_postgres PROPERTIES ENVIRONMENT BYCATCH_TEST_ON_POSTGRES=1 LABELS slow)
 
 # Debian's own Python, which has its Selenium.
 add_test(NAME console.in_chromium

@@ -28,7 +28,7 @@ bool is_free_of_values(std::string_view table, std::string_view column) {
   if (table == "dead_letters")
     return is_among(column, {"id", "cause_id", "stream_id", "position", "retry_count", "first_seen_at", "failed_at"});
   if (table == "causes") return is_among(column, {"id", "fingerprint", "category", "reason", "step", "error_type"});
-  if (table == "streams") return is_among(column, {"id", "topic"});
+  if (table == "streams") return is_among(column, {"id", "topic", "number"});
   if (table == "edits") return is_among(column, {"letter_id", "edited_at"});
   if (table == "pipeline") return column == "name";
   return is_among(table, {"dead_letter_queue", "resolved_letters", "open_letters", "arrivals", "sqlite_master",
