@@ -332,6 +332,11 @@ class Loader {
     const std::string& input = root_["source"]["file"]["path"].text;
     if (!input.empty() && is_same_as(input == "-" ? "/dev/stdin" : workshop_.resolve(input)))
       problems_.add(output.place, "the output is the same file as the input");
+    if (output.text != "-" && root_["store"].is_set() && root_["source"]["kafka"].is_set()) {
+      problems_.add(output.place,
+                    "copies that share a store cannot write a file, since their work moves between machines",
+                    "for one copy, give `state_dir` in place of `store`");
+    }
     if (is_same_as(file_.path)) problems_.add(output.place, "the output is the pipeline file itself");
     for (const Setting& step : root_["steps"].children) {
       const Setting& table = step["lookup"]["file"];

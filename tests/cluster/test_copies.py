@@ -161,9 +161,7 @@ def test_commands_reach_every_copy_and_a_replay_is_done_once(project, topics, sh
 
 def test_copies_do_not_share_a_file_sink(project, topics, shared):
     project.write(source=project.source(topics.create(2)), sink={"file": "out.jsonl"}, **shared)
-    project.start()
-    wait_until((project.folder / "out.jsonl").exists)
-    assert "out.jsonl" in project.command("run", code=1).stderr
+    assert "cannot write a file" in project.command("run", code=2).stderr
 
 
 def test_a_table_of_letters_keeps_its_place_when_the_password_changes(project, topics, postgres, shared):
