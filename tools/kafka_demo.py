@@ -50,7 +50,7 @@ def main() -> None:
     print("Starting Kafka and PostgreSQL on loopback...", flush=True)
     with Kafka() as kafka, Postgres() as postgres:
         os.environ |= {"BROKERS": kafka.brokers, "DATABASE_URL": postgres.url}
-        admin = AdminClient({"bootstrap.servers": kafka.brokers})
+        admin = AdminClient({"bootstrap.servers": kafka.brokers, "log_level": 0})
         for created in admin.create_topics([NewTopic("deals", 6, 1), NewTopic("dead-deals", 1, 1)]).values():
             created.result()
         show('psql "$DATABASE_URL" -c "CREATE TABLE deals (record_id text, amount numeric(8, 2))"')
