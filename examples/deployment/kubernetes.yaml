@@ -31,9 +31,13 @@ spec:
             - secretRef: {name: deals}
           ports:
             - {name: metrics, containerPort: 9464}
+          # As long as `retry.outage_limit`.
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 5
+            failureThreshold: 180
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
-            initialDelaySeconds: 60
           resources:
             requests: {cpu: "1", memory: 512Mi}
           volumeMounts:

@@ -126,6 +126,23 @@ void move_to_command_line(Setting& setting) {
   for (Setting& child : setting.children) move_to_command_line(child);
 }
 
+/// Those that were written into the file itself. The line keeps its length.
+void hide_passwords(std::string& line) {
+  const auto hide = [&](std::size_t start, std::size_t end) {
+    if (start < std::min(end, line.size())) std::fill(&line[start], &line[std::min(end, line.size())], '*');
+  };
+  if (const std::size_t user = line.find("://"); user != std::string::npos && line.contains('@'))
+    hide(line.find_first_not_of(':', line.find(':', user + 3)), line.rfind('@'));
+  for (const std::string_view word : {"password", "secret", "bearer", "routing_key"}) {
+    for (std::size_t at = 0; (at = line.find(word, at)) != std::string::npos;) {
+      at += word.size();
+      const std::size_t value = line.find_first_not_of(":= \"'", at);
+      if (value != std::string::npos && line.find_first_of(":=", at) < value && line[value] != '$')
+        hide(value, line.find_first_of("\"',}", value));
+    }
+  }
+}
+
 }  // namespace
 
 Setting parse_yaml(const std::string& text, Problems& problems) {
@@ -216,6 +233,7 @@ std::string render(const Problems& problems, const std::string& path, const std:
       const auto [place, length] = locate(problem, text);
       std::string line(line_of(text, place.line));
       std::ranges::replace(line, '\t', ' ');
+      hide_passwords(line);
       const std::size_t start = std::min<std::size_t>(place.column - 1, line.size());
       const std::string carets = underline(line, start, length.value_or(line.find_first_of(" ,:}]", start) - start));
       out += fmt::format("{}:{}:{}: error: {}\n{:>5} | {}\n      | {}\n", path, place.line, carets.find('^') + 1,

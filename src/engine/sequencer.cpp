@@ -1,6 +1,7 @@
 #include "engine/sequencer.hpp"
 
 #include "core/hash.hpp"
+#include "runner/identity.hpp"
 
 #include <algorithm>
 
@@ -102,6 +103,10 @@ Sequencer::Turns Sequencer::turns_of(const Chunk& chunk) {
       continue;
     }
     indexes.push_back(index);
+    if (is_tombstone(record)) {
+      unknown.add("null", record.position, RecordExtras{.envelope = record.extras->envelope});
+      continue;
+    }
     // Without its history, which the key's own short chain would not understand.
     earlier != nullptr ? unknown.add(record.bytes, record.position, RecordExtras{.envelope = record.extras->envelope})
                        : unknown.borrow(record);

@@ -66,6 +66,8 @@ Report Shift::run() {
       report = run_update();
     } else if (report.state == RunState::drained && controls_.stop_wanted() == Controls::Stop::none) {
       report = run_term(pipeline_, {});
+    } else if (report.state == RunState::finished && stays_for_others(report)) {
+      if (report.state == RunState::finished) report = run_term(pipeline_, {});
     } else {
       break;
     }
@@ -179,6 +181,21 @@ std::optional<Report> Shift::wait_for_assignment() {
   return std::nullopt;
 }
 
+/// A copy that has done its share cannot tell whether the other shares have an owner, so one stays until it has them
+/// all. One with no share gives the group a moment to hand it one. A request to stop replaces the report.
+bool Shift::stays_for_others(Report& report) {
+  if (!assignment_ || assignment_->is_whole || !store_->is_shared()) return false;
+  for (const Duration start = clock_.steady(); !membership_->has_changed(); std::this_thread::sleep_for(50ms)) {
+    const Duration lasted = clock_.steady() - start;
+    if (!(assignment_->partitions.empty() && lasted < 5s) && !switchboard_.is_first_copy()) return false;
+    if (const auto end = while_waiting({.stage = "source", .lasted = lasted})) {
+      report = *end;
+      break;
+    }
+  }
+  return true;
+}
+
 std::optional<Report> Shift::wait_out(const Report& failed) {
   store_.reset();
   source_is_open_ = false;
@@ -205,7 +222,7 @@ std::optional<Report> Shift::while_waiting(const Circuits::Outage& outage) {
   controls_.publish({.activity = outage.is_over_limit ? Vitals::Activity::paused : Vitals::Activity::waiting,
                      .reason = outage.cause.empty() ? "for the group to share out its partitions" : outage.cause,
                      .report = report,
-                     .outages = {outage},
+                     .outages = outage.cause.empty() ? std::vector<Circuits::Outage>() : std::vector{outage},
                      .taken_at = clock_.steady()});
 
   if (const Controls::Stop wanted = controls_.stop_wanted(); wanted != Controls::Stop::none) {

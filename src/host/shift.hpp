@@ -27,6 +27,7 @@ class Shift {
   void start_companions(const Pipeline& pipeline);
   /// These two return how the run ends, if it does so meanwhile.
   std::optional<Report> wait_for_assignment();
+  bool stays_for_others(Report& report);
   std::optional<Report> wait_out(const Report& failed);
   std::optional<Report> while_waiting(const Circuits::Outage& outage);
 

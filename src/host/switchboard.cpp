@@ -38,6 +38,9 @@ Switchboard::Switchboard(Pipeline& pipeline, const Options& options, Controls& c
   } else {
     mailbox_->clear();
     mailbox_->put_up({{hash_notice, pipeline.config_hash}});
+    for (sql::Mailbox::Running& copy : mailbox_->copies()) {
+      if (!copy.notices[pause_notice].empty()) controls_.pause(copy.notices[pause_notice]);
+    }
   }
   relay_stops();
   thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
@@ -101,6 +104,16 @@ void Switchboard::carry_out(const sql::Mailbox::Request& request) {
   }
 }
 
+bool Switchboard::is_first_copy() {
+  const std::scoped_lock lock(mutex_);
+  try {
+    const std::vector<sql::Mailbox::Running> copies = mailbox_->copies();
+    return !copies.empty() && copies.front().is_own;
+  } catch (const Exception&) {
+    return true;
+  }
+}
+
 Pipeline Switchboard::update() {
   const std::scoped_lock lock(mutex_);
   return update_.value().pipeline;
@@ -136,6 +149,7 @@ void Switchboard::close(const Report& report) {
                       {reason_notice, report.error ? without_values(*report.error) : ""},
                       {whole_reason_notice, report.error ? report.error->message : ""},
                       {unread_notice, unread_of(controls_.vitals())},
+                      {lag_notice, ""},
                       {update_notice, ""}});
   } catch (...) {
     // A full disk, say, is in the report already, and a store that is out of reach does not undo the run.

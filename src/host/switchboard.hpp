@@ -31,6 +31,8 @@ class Switchboard {
   /// The pipeline that `Controls::Stop::update` was for. No other update is taken until it is answered.
   Pipeline update();
   void answer_update(const std::optional<std::string>& refusal);
+  /// Among those that share the store and run now, in an order that they agree on. In doubt, it is.
+  bool is_first_copy();
   void close(const Report& report);
 
  private:

@@ -55,4 +55,9 @@ std::string key_for(std::string_view scope, const Stream& stream, const Record& 
   return fmt::format("{:016x}{:016x}", half(1), half(2));
 }
 
+bool is_tombstone(const Record& record) {
+  return record.bytes.empty() && record.extras != nullptr && record.extras->envelope &&
+         record.extras->envelope->marks_tombstone();
+}
+
 }  // namespace bycatch

@@ -27,4 +27,6 @@ std::uint64_t child_hash(std::uint32_t child, const Outcome& outcome);
 /// 32 hex digits. `scope` keeps the keys of different stores and steps apart.
 std::string key_for(std::string_view scope, const Stream& stream, const Record& record, std::string_view path);
 
+bool is_tombstone(const Record& record);
+
 }  // namespace bycatch

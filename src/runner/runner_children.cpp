@@ -19,8 +19,8 @@ void Runner::split(Item& item) {
     const std::vector<PathPart> path = parts_of(earlier->rare().path);
     std::size_t depth = 0;
     for (std::uint32_t child = item.child; child != 0; child = outcome_->children[child].parent) ++depth;
-    if (depth < path.size() && !(only = find_emitted(path[depth])))
-      return reject(item, missing_child("the record is not split as it was"));
+    if (depth < path.size()) only = find_emitted(path[depth]);
+    if (depth < path.size() && !only) return reject(item, missing_child("the record is not split as it was"));
   }
   if (emitted_.empty()) return filter(item);
   ++splits_;

@@ -14,11 +14,6 @@ namespace {
 
 constexpr Duration slow_call_recheck = std::chrono::milliseconds(250);
 
-bool is_tombstone(const Record& record) {
-  return record.bytes.empty() && record.extras != nullptr && record.extras->envelope &&
-         record.extras->envelope->marks_tombstone();
-}
-
 }  // namespace
 
 /// A suspect has a batch to itself, so that no neighbour can be taken for it. So has a tombstone, which passes no step
@@ -41,9 +36,14 @@ bool Runner::admit(Item& item, const RecordExtras& extras) {
   }
   if (is_tombstone(record_of(item))) {
     const char* const message = "the message is a tombstone, which only a pipeline with one Kafka sink passes on";
-    chain_.outputs.size() == 1 && chain_.outputs.front().takes_tombstones
-        ? deliver(item, *input_, 0)
-        : fail(item, {Category::validation, "tombstone", message, message});
+    const char* const unordered = "the message is a tombstone, and `order.key` needs a value; order by `meta.key`";
+    if (chain_.outputs.size() != 1 || !chain_.outputs.front().takes_tombstones) {
+      fail(item, {Category::validation, "tombstone", message, message});
+    } else if (!outcome_->turns.empty() && outcome_->turns[item.record].key == 0) {
+      fail(item, {Category::validation, "tombstone", unordered, unordered});
+    } else {
+      deliver(item, *input_, 0);
+    }
     return false;
   }
   if (!extras.earlier) {
@@ -142,7 +142,7 @@ int Runner::attempt_of(const Item& item) const {
 }
 
 // The cursor is a plain pointer, since an atomic one would slow every step's loop. A stale value does no harm here.
-[[gnu::no_sanitize("thread")]] std::uint64_t Runner::footprint() const {
+[[gnu::no_sanitize_thread]] std::uint64_t Runner::footprint() const {
   const std::uint64_t call = watched_call_.load(std::memory_order_relaxed);
   const Item* const cursor = static_cast<Item* const volatile&>(cursor_);
   return call == 0 || cursor == end_ ? 0 : (call << 32U) + reinterpret_cast<std::uintptr_t>(cursor);

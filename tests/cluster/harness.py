@@ -70,8 +70,8 @@ class Topics:
         self.config = {"bootstrap.servers": brokers, "log_level": 0}
         self.admin = AdminClient(self.config)
 
-    def create(self, partitions=1, settings=None):
-        name = f"topic-{next(SERIAL)}"
+    def create(self, partitions=1, settings=None, name=None):
+        name = name or f"topic-{next(SERIAL)}"
         self.admin.create_topics([NewTopic(name, partitions, 1, config=settings or {})])[name].result()
         wait_until(lambda: len(self.admin.list_topics(name, 10).topics[name].partitions) == partitions)
         return name

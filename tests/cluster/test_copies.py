@@ -159,6 +159,45 @@ def test_commands_reach_every_copy_and_a_replay_is_done_once(project, topics, sh
     assert sorted(topics.ids(sink)) == list(range(3400))
 
 
+def test_a_batch_job_ends_only_when_a_killed_copys_share_is_done(project, topics, shared):
+    source, sink = topics.create(2), topics.create()
+    topics.send(source, records([0, 97]), partitions=2)
+    reading = project.source(source, stop_at_end=True, config={"session.timeout.ms": 9000})
+    project.write(source=reading, steps=STEPS, sink=project.sink(sink), retry={"base": "3s", "max": "3s"}, **shared)
+    first, second = project.start(), project.start()
+    wait_for_copies(project, 2)
+    first.kill()
+    assert second.process.wait(60) == 0
+    assert sorted(topics.ids(sink)) == [0, 97]
+
+
+def test_a_copy_that_joins_paused_ones_is_paused(project, topics, shared):
+    source = topics.create(2)
+    project.write(source=project.source(source), sink=project.sink(topics.create()), **shared)
+    project.start()
+    wait_for_copies(project, 1)
+    project.command("pause")
+    topics.send(source, records(range(10)), partitions=2)
+    project.start()
+    wait_for_copies(project, 2)
+    wait_until(lambda: [(copy["state"], copy["lag"]) for copy in project.status()["copies"]] == [("paused", 5)] * 2)
+    project.command("resume")
+    project.wait_for(written=10)
+
+
+def test_copies_that_upsert_the_same_keys_soon_stop_deadlocking(project, topics, postgres, shared):
+    sql(postgres, "CREATE TABLE newest (k int PRIMARY KEY, v int)")
+    source = topics.create(3)
+    sink = {"postgres": {"url": postgres.url, "table": "newest", "upsert": {"key": "k", "version": "v"}}}
+    project.write(source=project.source(source), sink=sink, **shared)
+    copies = [project.start() for _ in range(3)]
+    wait_for_copies(project, 3)
+    topics.send(source, [b'{"k":%d,"v":%d}' % (n % 50, n) for n in range(60_000)], partitions=3)
+    project.wait_for(written=60_000)
+    assert sql(postgres, "SELECT min(v), count(*) FROM newest") == [(59_950, 50)]
+    assert sum(copy.log.read_text().count("deadlock") for copy in copies) <= 8
+
+
 def test_copies_do_not_share_a_file_sink(project, topics, shared):
     project.write(source=project.source(topics.create(2)), sink={"file": "out.jsonl"}, **shared)
     assert "cannot write a file" in project.command("run", code=2).stderr

@@ -6,6 +6,7 @@ import time
 
 import pytest
 from confluent_kafka import TopicPartition
+from confluent_kafka.admin import NewPartitions
 from harness import api, records, wait_until
 
 from tools.servers import PASSWORD, free_port
@@ -219,8 +220,47 @@ def test_brokers_that_cannot_be_reached_are_waited_for_and_named(project):
 
 
 def test_the_file_is_checked(project):
-    source = project.source("a b", config={"group.id": "mine", "no.such": 1})
+    source = project.source("a b", config={"group.id": "mine", "no.such": 1, "isolation.level": "read_uncommitted"})
+    source["kafka"]["config"] |= {"sasl.password": "first-secret", "client.id": "a://me:second-secret@b"}
     (project.folder / "p.yaml").write_text(json.dumps({"name": "p", "source": source, "sink": {"file": "out"}}))
     problems = project.command("check", code=2).stderr
-    for words in ["cannot name a topic", "use `group`", "no.such", "needs `state_dir` or `store`"]:
+    for words in ["cannot name a topic", "use `group`", "no.such", "only committed", "needs `state_dir` or `store`"]:
         assert words in problems
+    assert "first-secret" not in problems and "second-secret" not in problems
+
+
+@pytest.mark.parametrize(("key", "values"), [("meta.key", [*records([1, 2]), None]), ("record.id", records([2, 1]))])
+def test_a_tombstone_overtakes_no_record_of_its_key(project, topics, key, values):
+    source, sink = topics.create(), topics.create()
+    topics.send(source, [{"key": b"k", "value": value} for value in [*records([1, 2]), None]])
+    flaky = {"check": "record.id != 1 || meta.attempt > 1", "errors": {"check_failed": "retryable"}}
+    project.write(
+        source=project.source(source, stop_at_end=True), order={"key": key}, steps=[flaky], sink=project.sink(sink)
+    )
+    assert project.run() == (len(values), 3 - len(values))
+    assert [message.value() for message in topics.read(sink)] == values
+
+
+def test_latest_skips_nothing_of_an_added_partition_and_the_group_cannot_move_the_store(project, topics):
+    source = topics.create()
+    topics.send(source, records(range(3)))
+    project.write(source=project.source(source, stop_at_end=True, start="latest"), sink={"file": "out.jsonl"})
+    assert project.run() == (0, 0)
+    topics.admin.create_partitions([NewPartitions(source, 2)])[source].result()
+    wait_until(lambda: len(topics.admin.list_topics(source, 10).topics[source].partitions) == 2)
+    topics.send(source, records(range(10)), partitions=2)
+    with topics.consumer(f"bycatch-{project.name}") as consumer:
+        consumer.commit(offsets=[TopicPartition(source, 0, 7)], asynchronous=False)
+    assert project.run() == (10, 0)
+
+
+def test_a_topic_that_was_made_anew_is_noticed_however_long_it_is(project, topics):
+    source = topics.create()
+    topics.send(source, records(range(5)))
+    project.write(source=project.source(source, stop_at_end=True), sink={"file": "out.jsonl"})
+    assert project.run() == (5, 0)
+    topics.admin.delete_topics([source])[source].result()
+    topics.send(topics.create(name=source), records(range(8)))
+    assert "made anew" in project.command("run", code=1).stderr
+    project.write(source=project.source(source, stop_at_end=True, on_gap="skip"), sink={"file": "out.jsonl"})
+    assert project.run() == (13, 0)

@@ -19,7 +19,7 @@ TEST_F(Import, AnExportComesBackWholeAndOnce) {
     dlq("export", fmt::format("--format {0} > saved.{0}", format));
     EXPECT_EQ(members(dlq("import", "--json saved." + format).out, {"imported", "known"}), "0 6");
     const std::string other = fmt::format("{} --set sink.file.path={}.out --json ", new_store(format), format);
-    EXPECT_EQ(member(dlq("import", other + "saved." + format).out, "imported"), "6");
+    EXPECT_EQ(member(dlq("import", fmt::format("{}saved.{}", other, format)).out, "imported"), "6");
     EXPECT_EQ(member(dlq("import", other + "saved.json").out, "imported"), "0");
     EXPECT_EQ(dlq("export", other + without_edit_times).out, exported);
     dlq("replay", other + "--all");

@@ -84,7 +84,7 @@ Client::Client(const Cluster& cluster, const Setup& setup)
   Reason reason{};
   handle_.reset(KAFKA(new)(setup.type, conf.get(), reason.data(), reason.size()));
   if (!handle_) fatal(usage_error, "Kafka: " + secrets_->mask(reason.data()));
-  static_cast<void>(conf.release());
+  std::ignore = conf.release();  // It is librdkafka's now.
 }
 
 void Client::on_log(const rd_kafka_t* handle, int /*level*/, const char* facility, const char* text) {

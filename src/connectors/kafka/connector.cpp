@@ -18,7 +18,7 @@ namespace {
 using enum Option::Type;
 
 /// Properties that the guarantees rest on, with what to use in their place.
-constexpr std::array<std::pair<std::string_view, const char*>, 9> reserved_properties{{
+constexpr std::array<std::pair<std::string_view, const char*>, 13> reserved_properties{{
     {"bootstrap.servers", "use `brokers`"},
     {"group.id", "use `group`"},
     {"auto.offset.reset", "use `start` and `on_gap`"},
@@ -28,6 +28,10 @@ constexpr std::array<std::pair<std::string_view, const char*>, 9> reserved_prope
     {"transactional.id", "it follows from the store"},
     {"enable.idempotence", "it is always on"},
     {"acks", "it is always `all`"},
+    {"request.required.acks", "it is always `all`"},
+    {"metadata.broker.list", "use `brokers`"},
+    {"auto.commit.enable", "offsets are committed only after their records are"},
+    {"isolation.level", "only committed messages are read"},
 }};
 
 std::vector<std::string> texts_of(const Setting& list) {

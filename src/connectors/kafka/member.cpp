@@ -27,7 +27,9 @@ Member::Member(const Cluster& cluster, const std::string& group, const std::stri
       client_(cluster, {.type = RD_KAFKA_CONSUMER,
                         .defaults = {{"session.timeout.ms", "20000"},
                                      {"heartbeat.interval.ms", "1000"},
-                                     {"group.instance.id", seat}},
+                                     {"group.instance.id", seat},
+                                     // How soon an added partition is seen.
+                                     {"topic.metadata.refresh.interval.ms", "5000"}},
                         .fixed = {{"group.id", group},
                                   {"enable.auto.commit", "false"},
                                   {"enable.auto.offset.store", "false"},
@@ -76,7 +78,7 @@ void Member::take(rd_kafka_topic_partition_list_t* list) {
   const std::span items(list->elems, list->cnt);
   for (rd_kafka_topic_partition_t& item : items) item.offset = RD_KAFKA_OFFSET_END;
   KAFKA(pause_partitions)(client_.get(), list);
-  Owned<rd_kafka_error_t>(KAFKA(incremental_assign)(client_.get(), list), KAFKA(error_destroy));
+  const Owned<rd_kafka_error_t> error(KAFKA(incremental_assign)(client_.get(), list), KAFKA(error_destroy));
   KAFKA(pause_partitions)(client_.get(), list);
   const std::scoped_lock lock(mutex_);
   for (const rd_kafka_topic_partition_t& item : items) places_.emplace(item.topic, item.partition);

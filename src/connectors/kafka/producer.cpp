@@ -116,7 +116,7 @@ void Producer::send_with_headers(const Message& message) {
   while (const Owned<rd_kafka_error_t> error{KAFKA(produceva)(client_.get(), parts.data(), parts.size()),
                                              KAFKA(error_destroy)})
     wait_for_room(KAFKA(error_code)(error.get()));
-  static_cast<void>(headers.release());
+  std::ignore = headers.release();  // It is librdkafka's now.
 }
 
 std::optional<std::size_t> Producer::flush() {

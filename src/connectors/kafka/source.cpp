@@ -1,7 +1,6 @@
 #include "connectors/kafka/source.hpp"
 
 #include "core/text.hpp"
-#include "json/number.hpp"
 
 #include <fmt/format.h>
 
@@ -12,12 +11,6 @@ namespace bycatch::kafka {
 namespace {
 
 constexpr int idle_wait_ms = 20;
-
-std::int64_t offset_in(const std::string& checkpoint) {
-  const auto offset = json::to_int64(checkpoint);
-  if (!offset) fatal("damaged_state", "the checkpoint of a Kafka partition is damaged");
-  return *offset;
-}
 
 }  // namespace
 
@@ -49,42 +42,69 @@ void KafkaSource::open(const Context& context, const Checkpoints& checkpoints) {
     for (int partition = fetcher_->client().partition_count(topic); partition-- > 0;) places_.emplace(topic, partition);
   }
 
-  Offsets starts = member_ ? member_->committed(places_) : Offsets();
+  const Offsets groups = member_ ? member_->committed(places_) : Offsets();
   const Offsets firsts = fetcher_->first_offsets(places_);
   const Offsets ends = fetcher_->end_offsets(places_);
+  Offsets starts;
+  Offsets done;
   for (const Place& place : places_) {
     const std::string name = name_of(place.first, place.second);
+    const std::int64_t first = firsts.at(place);
+    const std::int64_t end = ends.at(place);
     const auto stored = checkpoints.find(name);
+    Position at;
     if (stored != checkpoints.end()) {
-      // The group is ahead only where another copy, with a store of its own, has been at work.
-      const std::int64_t own = offset_in(stored->second);
-      if (starts[place] > own)
-        context.notify(
-            fmt::format("{} goes on from the group's offset {}; the store's is {}", name, starts[place], own));
-      starts[place] = std::max(starts[place], own);
+      at = Position::parse(stored->second);
+    } else {
+      at.first_partitions = first_partitions_of(place.first, checkpoints);
+      // All that is in a partition that was added later is new.
+      const bool skips_old = options_.starts_at_end && member_ && place.second < at.first_partitions;
+      at.next = groups.contains(place) ? groups.at(place) : (skips_old ? end : first);
     }
-    starts.try_emplace(place, options_.starts_at_end && member_ ? ends.at(place) : firsts.at(place));
-    starts[place] = checked_start(place, starts[place], firsts.at(place), ends.at(place));
-    const bool is_stored = stored != checkpoints.end() && offset_in(stored->second) == starts[place];
-    partitions_[place] = {place, std::make_shared<Stream>(Stream{name, place.first, options_.context}), starts[place],
-                          ends.at(place), is_stored};
+    if (at.next < first)
+      report_gap(fmt::format("offsets {} to {} of {} were deleted before they were read", at.next, first - 1, name));
+    if (at.next > end)
+      report_gap(fmt::format("{} was read up to offset {}, but now ends at {}; it was cut back or made anew", name,
+                             at.next, end));
+    const auto anew = made_anew_.find(name);
+    if (at.next < first || at.next > end || (anew != made_anew_.end() && anew->second == at.text()))
+      at = {first, at.first_partitions};
+
+    starts[place] = at.last_offset >= first ? at.last_offset : at.next;
+    done[place] = at.next;
+    const bool is_stored = stored != checkpoints.end() && stored->second == at.text();
+    partitions_[place] = {place,     std::make_shared<Stream>(Stream{name, place.first, options_.context}),
+                          at,        end,
+                          is_stored, at.last_offset < first};
   }
   fetcher_->start(starts);
-  if (member_) member_->note_done(starts);
+  if (member_) member_->note_done(done);
 }
 
-std::int64_t KafkaSource::checked_start(const Place& place, std::int64_t wanted, std::int64_t first,
-                                        std::int64_t end) const {
-  if (wanted >= first && wanted <= end) return wanted;
-  const std::string name = name_of(place.first, place.second);
-  const std::string gap =
-      wanted < first ? fmt::format("offsets {} to {} of {} were deleted before they were read", wanted, first - 1, name)
-                     : fmt::format("{} was read up to offset {}, but now ends at {}; it was cut back or made anew",
-                                   name, wanted, end);
+int KafkaSource::first_partitions_of(const std::string& topic, const Checkpoints& checkpoints) const {
+  const auto sibling = checkpoints.lower_bound(topic + "[");
+  const bool is_known = sibling != checkpoints.end() && sibling->first.starts_with(topic + "[");
+  return is_known ? Position::parse(sibling->second).first_partitions : fetcher_->client().partition_count(topic);
+}
+
+void KafkaSource::report_gap(const std::string& gap) const {
   if (!options_.skips_gaps)
     fatal("gap", gap + "\n  to go on from the oldest message that is left, set `on_gap: skip` on the source");
-  context_->notify(gap + fmt::format("; going on from offset {}", first));
-  return first;
+  context_->notify(gap + "; going on from the oldest message that is left");
+}
+
+/// Reading begins with the last message of the run before. Compaction may have taken it, which proves nothing.
+void KafkaSource::verify(Partition& partition, const rd_kafka_message_t& first) {
+  partition.is_verified = true;
+  if (first.err != RD_KAFKA_RESP_ERR_NO_ERROR || first.offset != partition.at.last_offset ||
+      KAFKA(message_timestamp)(&first, nullptr) == partition.at.last_timestamp) {
+    return;
+  }
+  const std::string& name = partition.stream->partition;
+  report_gap(fmt::format("{} has another message at offset {} than was read there; it was cut back or made anew", name,
+                         first.offset));
+  made_anew_[name] = partition.at.text();
+  fatal(setback_error, name + " is read from its beginning");
 }
 
 Source::Status KafkaSource::read(Chunk& chunk) {
@@ -102,24 +122,32 @@ Source::Status KafkaSource::read(Chunk& chunk) {
       refuse(*message);
     }
     Partition* const partition = partition_of(*message);
+    if (partition != nullptr && !partition->is_verified) {
+      if (current != nullptr) break;
+      verify(*partition, *message);
+    }
     // The markers of transactions take offsets too, which only the notice of the end passes over.
-    if (partition == nullptr || message->offset < partition->next + (is_end ? 1 : 0)) continue;
+    if (partition == nullptr || message->offset < partition->at.next + (is_end ? 1 : 0)) continue;
     if (current != nullptr && partition != current) break;
     current = partition;
-    if (!is_end) add(*message, chunk);
-    current->next = message->offset + (is_end ? 0 : 1);
+    current->at.next = message->offset + (is_end ? 0 : 1);
+    if (is_end) continue;
+    add(*message, chunk);
+    current->at.last_offset = message->offset;
+    current->at.last_timestamp = KAFKA(message_timestamp)(message, nullptr);
   }
   if (current != nullptr) {
     chunk.set_stream(current->stream);
-    chunk.set_checkpoint(std::to_string(current->next));
+    chunk.set_checkpoint(current->at.text());
   }
   return message != nullptr || is_announcement ? Status::more : status_when_idle();
 }
 
 Source::Status KafkaSource::status_when_idle() const {
   fetcher_->client().check_welcome();
-  const bool is_caught_up =
-      std::ranges::all_of(partitions_, [](const auto& entry) { return entry.second.next >= entry.second.end; });
+  const bool is_caught_up = std::ranges::all_of(partitions_, [](const auto& entry) {
+    return entry.second.is_verified && entry.second.at.next >= entry.second.end;
+  });
   if (is_caught_up) return options_.stops_at_end || !member_ ? Status::end : Status::idle;
   // More is on its way, so there is no need to commit now, unless the brokers are gone.
   return health().trouble.empty() ? Status::more : Status::idle;
@@ -156,7 +184,7 @@ void KafkaSource::acknowledge(const Checkpoints& checkpoints) {
   Offsets done;
   for (const auto& [place, partition] : partitions_) {
     if (const auto found = checkpoints.find(partition.stream->partition); found != checkpoints.end())
-      done[place] = offset_in(found->second);
+      done[place] = Position::parse(found->second).next;
   }
   if (member_) member_->note_done(done);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "connectors/kafka/fetcher.hpp"
+#include "connectors/kafka/position.hpp"
 
 namespace bycatch::kafka {
 
@@ -30,9 +31,10 @@ class KafkaSource final : public Source, private Membership {
   struct Partition {
     Place place;
     std::shared_ptr<const Stream> stream;
-    std::int64_t next = 0;
+    Position at;
     std::int64_t end = 0;  ///< When it was opened.
     bool is_announced = false;
+    bool is_verified = false;  ///< Nothing more can show that it was made anew.
   };
 
   std::optional<Assignment> next_assignment(const Context& context) override;
@@ -41,7 +43,9 @@ class KafkaSource final : public Source, private Membership {
   void leave() noexcept override;
   void forget_positions() override;
 
-  std::int64_t checked_start(const Place& place, std::int64_t wanted, std::int64_t first, std::int64_t end) const;
+  int first_partitions_of(const std::string& topic, const Checkpoints& checkpoints) const;
+  void report_gap(const std::string& gap) const;
+  void verify(Partition& partition, const rd_kafka_message_t& first);
   Partition* partition_of(const rd_kafka_message_t& message);
   void add(const rd_kafka_message_t& message, Chunk& chunk) const;
   [[noreturn]] void refuse(const rd_kafka_message_t& message);
@@ -54,6 +58,7 @@ class KafkaSource final : public Source, private Membership {
   std::set<Place> places_;
   std::unique_ptr<Fetcher> fetcher_;
   std::map<Place, Partition> partitions_;
+  Checkpoints made_anew_;  ///< Those that no longer hold.
   std::pair<const rd_kafka_topic_t*, Partition*> last_{};
 };
 

@@ -34,6 +34,7 @@ struct Session {
   std::shared_ptr<Table> table;
   std::optional<Loader> loader;
   bool is_enrolled = false;
+  bool has_turn = false;
 
  private:
   std::optional<Commits> commits_;
@@ -64,7 +65,13 @@ class PostgresSink final : public Sink, Transaction {
 
   void write(Rows& rows, std::vector<Rejection>& rejections) override {
     const auto& lines = static_cast<const Lines&>(rows);
-    session_->loader->load(lines, rejections);
+    try {
+      if (takes_turns_ && !std::exchange(session_->has_turn, true)) call_on_turn("pg_advisory_lock");
+      session_->loader->load(lines, rejections);
+    } catch (const Exception& exception) {
+      takes_turns_ |= exception.error().type == setback_error && !session_->connection.is_lost();
+      throw;
+    }
     std::vector<std::string_view> news;
     for (const std::string& field : lines.dropped_fields()) {
       if (dropped_fields_.insert(field).second) news.push_back(field);
@@ -83,11 +90,13 @@ class PostgresSink final : public Sink, Transaction {
   void commit(const EpochId& epoch) override {
     is_in_doubt_ = true;
     Statements& statements = session_->loader->statements();
-    if (!statements.has_transaction()) return;
-    statements.finish();
-    session_->commits().record(epoch);
-    if (const auto outcome = session_->connection.attempt("COMMIT"); !outcome)
-      stop_for(outcome.error(), session_->connection);
+    if (statements.has_transaction()) {
+      statements.finish();
+      session_->commits().record(epoch);
+      if (const auto outcome = session_->connection.attempt("COMMIT"); !outcome)
+        stop_for(outcome.error(), session_->connection);
+    }
+    if (std::exchange(session_->has_turn, false)) call_on_turn("pg_advisory_unlock");
   }
 
   void committed() override { is_in_doubt_ = false; }
@@ -122,7 +131,15 @@ class PostgresSink final : public Sink, Transaction {
     return *session_;
   }
 
+  void call_on_turn(const char* function) {
+    const auto outcome = session_->connection.attempt(
+        fmt::format("SELECT {}(hashtext('bycatch'), hashtext($1))", function), {table_->shown});
+    if (!outcome) stop_for(outcome.error(), session_->connection);
+  }
+
   Options options_;
+  /// After a deadlock. Copies that write the same rows would meet one in most epochs, unless they take turns.
+  bool takes_turns_ = false;
   EpochId writer_;
   std::unique_ptr<Session> session_;
   std::shared_ptr<const Table> table_;

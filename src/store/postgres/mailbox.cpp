@@ -113,9 +113,10 @@ std::vector<sql::Mailbox::Running> PostgresMailbox::copies() {
   Query copy = database_.query(
       "SELECT c.id, c.label, w.leads, w.id FROM running_copies c LEFT JOIN writers w ON w.copy_id = c.id AND NOT "
       "is_void "
-      "ORDER BY c.label");
+      "ORDER BY c.label, c.id");
   while (copy.next()) {
     Running& running = copies.emplace_back(Running{notices_of(copy.view(0)), copy.text(1), copy.integer(2) != 0});
+    running.is_own = own_ && own_->id == copy.view(0);
     Query held =
         database_.query("SELECT partition FROM holdings WHERE writer = ? ORDER BY length(partition), partition");
     for (held.bind(copy.view(3)); held.next();) running.partitions.push_back(held.text(0));

@@ -29,6 +29,7 @@ class Mailbox {
     std::string label{};
     bool leads = true;
     std::vector<std::string> partitions{};
+    bool is_own = false;
   };
 
   virtual ~Mailbox() = default;
