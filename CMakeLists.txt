@@ -14,7 +14,11 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(src)
-include(cmake/install.cmake)
+if(SKBUILD)
+  add_subdirectory(python)
+else()
+  include(cmake/install.cmake)
+endif()
 
 if(BYCATCH_TESTS)
   enable_testing()

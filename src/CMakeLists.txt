@@ -26,6 +26,7 @@ find_path(BYCATCH_rdkafka_INCLUDE_DIR librdkafka/rdkafka.h REQUIRED)
 target_include_directories(bycatch_connectors_kafka SYSTEM PRIVATE ${BYCATCH_rdkafka_INCLUDE_DIR})
 bycatch_folder(connectors/postgres bycatch_core bycatch_json bycatch_options bycatch_pq)
 bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine bycatch_pq SQLite::SQLite3)
+bycatch_folder(embed bycatch_core bycatch_runner bycatch_engine bycatch_store)
 bycatch_folder(host bycatch_core bycatch_io bycatch_runner bycatch_engine bycatch_crash bycatch_store)
 bycatch_folder(triage bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_formats bycatch_options bycatch_runner
   bycatch_engine bycatch_steps bycatch_store bycatch_host)

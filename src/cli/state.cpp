@@ -14,6 +14,7 @@
 
 #include <array>
 #include <cstdio>
+#include <filesystem>
 
 namespace bycatch::cli {
 namespace {
@@ -142,7 +143,8 @@ ExitCode status(const Invocation& invocation) {
         .integer("backlog", status.ledger.pending + lag)
         .integer("unread_bytes", unread)
         .integer("queued_for_replay", queued)
-        .integer("held_keys", held_keys);
+        .integer("held_keys", held_keys)
+        .text("state_dir", std::filesystem::absolute(folder.path()).string());
     Ledger::for_each_count([&](const char* name, auto count) { object.integer(name, status.ledger.*count); });
     if (folder.is_shared()) object.json("copies", copies_json(copies));
     object.json("this_run", ledger_json(status.this_run))

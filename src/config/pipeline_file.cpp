@@ -4,6 +4,7 @@
 #include "config/document.hpp"
 #include "config/sections.hpp"
 #include "config/side_file.hpp"
+#include "connectors/file/decoder.hpp"
 #include "connectors/kafka/connector.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
@@ -107,6 +108,40 @@ class Loader {
     validate(root_, {.type = Option::Type::list}, problems_);
     for (Setting& step : root_.children) build_step(step, registry, chain);
     refuse_if_wrong();
+  }
+
+  LoadedSteps load_steps_alone(const Registry& registry) {
+    apply_overrides();
+    Option known = file_option(registry);
+    for (Option& key : known.keys) key.required = false;
+    // What is not used may name variables that only a durable run has.
+    const auto is_unused = [&](const Setting& child) {
+      return child.key != "name" && child.key != "steps" && child.key != "retry" && child.key != "limits" &&
+             child.key != "dead_letters" && std::ranges::find(known.keys, child.key, &Option::name) != known.keys.end();
+    };
+    std::erase_if(root_.children, is_unused);
+    if (Setting* const letters = root_.find("dead_letters"))
+      std::erase_if(letters->children, [](const Setting& child) { return child.key == "forward"; });
+    substitute_environment(root_, problems_);
+    validate(root_, known, problems_);
+
+    Pipeline pipeline;
+    read_policies(pipeline);
+    workshop_.limits = pipeline.limits;
+    LoadedSteps loaded{text_, root_["name"].is_set() ? root_["name"].text : "steps", pipeline.chain, pipeline.limits,
+                       redactions_of(root_)};
+    loaded.chain.seed = std::random_device()();
+    loaded.chain.steps.push_back(file::make_decoder({}, pipeline.limits));
+    for (std::size_t index = 0; index < root_["steps"].children.size(); ++index) {
+      Setting& step = root_.find("steps")->children[index];
+      build_step(step, registry, loaded.chain);
+      for (const auto& [kind, key] : {std::pair("lookup", "file"), {"http", "ca_file"}}) {
+        if (const Setting& path = step[kind][key]; path.is_set())
+          loaded.side_files[fmt::format("steps.{}.{}.{}", index, kind, key)] = workshop_.resolve(path.text);
+      }
+    }
+    refuse_if_wrong();
+    return loaded;
   }
 
   StateAddress find_state() {
@@ -356,6 +391,10 @@ class Loader {
 
 Loaded load(const PipelineFile& file, const Registry& registry, FileSystem& files) {
   return Loader(file, files, read_text(file, files)).load(registry);
+}
+
+LoadedSteps load_steps_alone(const PipelineFile& file, const Registry& registry, FileSystem& files) {
+  return Loader(file, files, read_text(file, files)).load_steps_alone(registry);
 }
 
 // YAML holds no NUL, and nor can an argument.

@@ -30,6 +30,18 @@ struct Loaded {
 /// Validates the whole file and builds its pipeline, or throws. It reads no input and writes nothing.
 Loaded load(const PipelineFile& file, const Registry& registry, FileSystem& files);
 
+/// What another program needs of a file to run its steps on records of its own.
+struct LoadedSteps {
+  std::string text;
+  std::string name;
+  Chain chain;
+  Limits limits;
+  sql::Redactions redactions;
+  std::map<std::string, std::string> side_files;  ///< The paths that steps read, by the key that `--set` takes.
+};
+/// It looks at no source, sink or store, so the file need have none.
+LoadedSteps load_steps_alone(const PipelineFile& file, const Registry& registry, FileSystem& files);
+
 /// The file as it is now, for a process with another working directory.
 std::string pack(const PipelineFile& file, FileSystem& files);
 PipelineFile unpack(const std::string& packed);

@@ -15,11 +15,6 @@ using Tier = ErrorRate::Tier;
 /// How long a drain waits for calls that were sent.
 constexpr Duration drain_grace = 10s;
 
-std::string outage_text(const Circuits::Outage& outage) {
-  return fmt::format("`{}` {}{}: {}", outage.stage, outage.is_certain ? "is unavailable" : "fails on every new record",
-                     outage.is_over_limit ? ", for longer than retry.outage_limit" : "", outage.cause);
-}
-
 }  // namespace
 
 Governor::Governor(const Pipeline& pipeline, const Surroundings& surroundings, Crew& crew)
@@ -77,7 +72,7 @@ void Governor::review_outages() {
   if (outage.is_over_limit && !pauses_in_place_) {
     stop(RunState::paused,
          Error{Category::fatal, "outage",
-               outage_text(outage) +
+               outage.text() +
                    (outage.is_certain
                         ? ""
                         : "\n  if the records are at fault, make that error `poison` in the step's `errors`")});
@@ -86,7 +81,7 @@ void Governor::review_outages() {
   // One that is over before its first probe is not worth a word.
   if (!reported_outage_ && outage.failed_probes == 0 && outage.lasted < 1s) return;
   if (!reported_outage_ || reported_outage_->is_over_limit != outage.is_over_limit)
-    around_.context.notify(outage_text(outage) + "; waiting for it");
+    around_.context.notify(outage.text() + "; waiting for it");
   reported_outage_ = outage;
 }
 
@@ -167,7 +162,7 @@ void Governor::describe(Vitals& vitals, bool is_settled) {
     vitals.reason = *pause_reason_;
   } else if (!vitals.outages.empty()) {
     vitals.activity = vitals.outages.front().is_over_limit ? paused : waiting;
-    vitals.reason = outage_text(vitals.outages.front());
+    vitals.reason = vitals.outages.front().text();
   }
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <bycatch/error.hpp>
+#include <bycatch/policies.hpp>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -29,5 +32,8 @@ struct Format {
   /// With what the extension says filled in.
   Format for_file(const std::string& name) const;
 };
+
+/// Of a record that is longer than `limits.record_bytes`.
+Error too_large_error(std::uint64_t bytes, const Limits& limits);
 
 }  // namespace bycatch::formats

@@ -130,7 +130,7 @@ bool RecordReader::take_records(Chunk& chunk) {
     if (copy == nullptr) copy = chunk.arena().allocate<char>(text.size());
     const std::int64_t line = offset_.line_ends + all.line_ends + 1;
     if (cut.record.size() > context_.limits.record_bytes) {
-      chunk.reject(cut.record, line, too_large(cut.record.size()));
+      chunk.reject(cut.record, line, too_large_error(cut.record.size(), context_.limits));
     } else if (may_be_unfinished_ && !is_json() && !cut.record.empty() &&
                !is_line_end(text[all.bytes + cut.bytes - 1])) {
       const std::string message = "the input stopped before this line's end, so it may be cut short";
@@ -167,7 +167,8 @@ bool RecordReader::spill_long_record(Chunk& chunk) {
   std::uint64_t size = spill_->info().size;
   if (spill_->read_string(size - 1, 1) == "\r") --size;
   const std::string start = spill_->read_string(0, 100);
-  RecordExtras extras{.defect = too_large(size), .blob = std::make_shared<FileBlob>(std::move(spill_), size)};
+  RecordExtras extras{.defect = too_large_error(size, context_.limits),
+                      .blob = std::make_shared<FileBlob>(std::move(spill_), size)};
   chunk.add(start, spill_line_, std::move(extras));
   return true;
 }
@@ -179,9 +180,8 @@ void RecordReader::consume(const Cut& cut) {
   start_ += cut.bytes;
 }
 
-Error RecordReader::too_large(std::uint64_t bytes) const {
-  const std::string pattern =
-      fmt::format("longer than {} (limits.record_size)", size_text(context_.limits.record_bytes));
+Error too_large_error(std::uint64_t bytes, const Limits& limits) {
+  const std::string pattern = fmt::format("longer than {} (limits.record_size)", size_text(limits.record_bytes));
   return {Category::poison, "too_large", fmt::format("{}: {} bytes", pattern, bytes), pattern, "too_large"};
 }
 

@@ -54,7 +54,6 @@ class RecordReader {
   bool take_records(Chunk& chunk);
   bool spill_long_record(Chunk& chunk);
   void consume(const Cut& cut);
-  Error too_large(std::uint64_t bytes) const;
 
   ByteInput input_;
   Format format_;

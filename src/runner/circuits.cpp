@@ -2,9 +2,16 @@
 
 #include "runner/causes.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace bycatch {
+
+std::string Circuits::Outage::text() const {
+  return fmt::format("`{}` {}{}: {}", stage, is_certain ? "is unavailable" : "fails on every new record",
+                     is_over_limit ? ", for longer than retry.outage_limit" : "", cause);
+}
 
 Circuits::Circuits(const Chain& chain, Clock& clock, bool source_is_endless)
     : chain_(chain), clock_(clock), causes_(chain.stage_count()) {

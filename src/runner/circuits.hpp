@@ -20,6 +20,8 @@ class Circuits {
     Duration lasted{};
     Duration until_probe{};
     bool may_be_dropped = false;
+
+    std::string text() const;
   };
   struct View {
     std::vector<Outage> outages;

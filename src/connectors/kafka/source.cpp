@@ -1,6 +1,6 @@
 #include "connectors/kafka/source.hpp"
 
-#include "core/text.hpp"
+#include "formats/format.hpp"
 #include "json/number.hpp"
 
 #include <fmt/format.h>
@@ -136,12 +136,8 @@ KafkaSource::Partition* KafkaSource::partition_of(const rd_kafka_message_t& mess
 
 void KafkaSource::add(const rd_kafka_message_t& message, Chunk& chunk) const {
   RecordExtras extras{.envelope = envelope_of(message)};
-  if (message.len > context_->limits.record_bytes) {
-    const std::string pattern =
-        fmt::format("over the limit of {} (limits.record_size)", size_text(context_->limits.record_bytes));
-    extras.defect = {Category::poison, "too_large", fmt::format("{} bytes, {}", message.len, pattern), pattern,
-                     "too_large"};
-  }
+  if (message.len > context_->limits.record_bytes)
+    extras.defect = formats::too_large_error(message.len, context_->limits);
   extras.envelope || extras.defect ? chunk.add(value_of(message), message.offset, std::move(extras))
                                    : chunk.add(value_of(message), message.offset);
 }

@@ -1,0 +1,160 @@
+"""A Python function as a step, and the methods that both composers share."""
+
+import copy
+import dataclasses
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, NamedTuple, TypeVar
+
+from bycatch import _native, errors
+from bycatch.failure import EPOCH, Failure, Formatter
+
+Hook = Callable[[], object]
+HOOKS = ("setup", "start_bundle", "finish_bundle", "teardown")
+SomeComposer = TypeVar("SomeComposer", bound="BaseComposer")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a composer gives to each step that is added."""
+
+    retry: errors.Retry = field(default_factory=errors.Retry)
+    rules: errors.Rules = field(default_factory=dict)
+    input_formatter: Formatter | None = None
+    origin_formatter: Formatter | None = None
+    tracks_origin: bool = True
+    encodes: bool = True
+    failure_class: type[Failure] = Failure
+
+
+class Dead(NamedTuple):
+    element: Any
+    carrier: Any
+    exception: Exception
+    category: str
+    reason: str
+    retry_count: int
+    first_seen_at: int
+
+
+class Outcome(NamedTuple):
+    """Each output has the carrier of the element that it came from."""
+
+    outputs: list[Any]
+    carriers: list[Any]
+    specials: list[tuple[Any, Any]]
+    dead: list[Dead]
+
+
+@dataclass
+class FunctionStep:
+    name: str
+    kind: _native.Kind
+    function: Callable[..., Any]
+    settings: Settings
+    hooks: dict[str, Hook | None]
+    # Beam's, for the step's input and for the origin.
+    coders: tuple[Any, Any] = (None, None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_runner"}
+
+    @functools.cached_property
+    def _runner(self) -> _native.Function:
+        return _native.Function(self.name, self.kind, *dataclasses.astuple(self.settings.retry))
+
+    def call_hook(self, name: str) -> None:
+        if hook := self.hooks.get(name):
+            hook()
+
+    def run(
+        self, call: Callable[[Any], Any], elements: list[Any], carriers: list[Any], specials: tuple[type, ...] = ()
+    ) -> Outcome:
+        """Outputs of the `specials` are set apart."""
+        describe = functools.partial(errors.describe, self.settings.rules)
+        try:
+            outputs, carried, apart, dead = self._runner.run(call, describe, specials, elements, carriers)
+        except BaseException:
+            vars(self).pop("_runner", None)
+            raise
+        return Outcome(outputs, carried, apart, [Dead(*each) for each in dead])
+
+    def with_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[[Any], Any]:
+        return (lambda element: self.function(element, *args, **kwargs)) if args or kwargs else self.function
+
+    def failure_of(self, dead: Dead, origin: Any, position: int) -> Failure:
+        settings = self.settings
+        failure = settings.failure_class.from_exception(
+            self.name, dead.element, dead.exception, settings.input_formatter
+        )
+        failure.category, failure.reason, failure.retry_count = dead.category, dead.reason, dead.retry_count
+        failure.first_seen_at = EPOCH + timedelta(microseconds=dead.first_seen_at)
+        failure.position = position
+        if settings.tracks_origin:
+            failure._set_origin(origin, settings.origin_formatter)
+        if settings.encodes:
+            failure._set_bytes(dead.element, origin, self.coders, settings.input_formatter or settings.origin_formatter)
+        return failure
+
+
+class BaseComposer(ABC):
+    """Each method returns a new composer, and leaves this one as it is.
+
+    A step's further arguments go to its function, except these keywords: `retry` and `errors`, which replace and extend
+    those of the composer, and the hooks `setup_action`, `start_bundle_action`, `finish_bundle_action` and
+    `teardown_action`.
+    """
+
+    _settings = Settings()
+    _names: tuple[str, ...] = ()
+
+    def map(self: SomeComposer, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> SomeComposer:
+        return self._then(self._step(name, _native.Kind.MAP, function, kwargs), args, kwargs)
+
+    def flat_map(
+        self: SomeComposer, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> SomeComposer:
+        """If the function yields and then raises, nothing that it yielded goes on."""
+        return self._then(self._step(name, _native.Kind.FLAT_MAP, function, kwargs), args, kwargs)
+
+    def filter(
+        self: SomeComposer, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> SomeComposer:
+        return self._then(self._step(name, _native.Kind.FILTER, function, kwargs), args, kwargs)
+
+    def with_retry(self: SomeComposer, retry: errors.Retry) -> SomeComposer:
+        return self._with(retry=retry)
+
+    def with_errors(self: SomeComposer, rules: errors.Rules) -> SomeComposer:
+        """Gives these classes, and their subclasses, a category in the steps that follow."""
+        return self._with(rules={**self._settings.rules, **errors.checked(rules)})
+
+    def with_formatter(self: SomeComposer, formatter: Formatter) -> SomeComposer:
+        """Failures of the steps that follow show their elements only through this, and keep no bytes of them."""
+        return self._with(input_formatter=formatter, origin_formatter=formatter)
+
+    def _with(self: SomeComposer, **changes: Any) -> SomeComposer:
+        changed = copy.copy(self)
+        changed._settings = dataclasses.replace(self._settings, **changes)
+        return changed
+
+    def _step(
+        self, name: str, kind: _native.Kind, function: Callable[..., Any], kwargs: dict[str, Any]
+    ) -> FunctionStep:
+        """Takes its own keywords out of `kwargs`."""
+        if not isinstance(name, str) or not callable(function):
+            raise TypeError("a step takes a name, and then a function")
+        if not name or name in self._names:
+            raise ValueError(f"each step needs a name of its own, which {name!r} is not")
+        composer = self.with_retry(kwargs.pop("retry")) if "retry" in kwargs else self
+        settings = composer.with_errors(kwargs.pop("errors", {}))._settings
+        hooks = {hook: kwargs.pop(f"{hook}_action", None) for hook in HOOKS}
+        return FunctionStep(name, kind, function, settings, hooks)
+
+    @abstractmethod
+    def _then(
+        self: SomeComposer, step: FunctionStep, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> SomeComposer: ...

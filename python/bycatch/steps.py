@@ -1,0 +1,99 @@
+"""The steps of a pipeline file, on elements that are in Python."""
+
+import copy
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from bycatch import _native
+from bycatch.composer import BATCH_ELEMENTS, Result, batches_of
+from bycatch.errors import message_of
+from bycatch.failure import Failure, text_of
+
+
+def assignments_of(overrides: Mapping[str, object] | None) -> list[str]:
+    return [f"{key}={value}" for key, value in (overrides or {}).items()]
+
+
+def _as_json(value: object) -> str:
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, Decimal | UUID):
+        return str(value)
+    raise TypeError(f"JSON has no form for {type(value).__name__}")
+
+
+_ENCODER = json.JSONEncoder(default=_as_json, ensure_ascii=False, separators=(",", ":"))
+
+
+def _is_message(element: Any) -> bool:
+    return hasattr(element, "data") and hasattr(element, "attributes")
+
+
+def encode(element: Any) -> tuple[bytes, str | None, dict[str, str], str | None]:
+    """The bytes, the key, the headers, and why the element is no record."""
+    if _is_message(element):
+        return element.data or b"", getattr(element, "ordering_key", None) or None, dict(element.attributes or {}), None
+    try:
+        text = element if isinstance(element, str) else _ENCODER.encode(element)
+        return text.encode(errors="surrogatepass"), None, {}, None
+    except (TypeError, ValueError, RecursionError) as error:
+        return text_of(element).encode(), None, {}, message_of(error)
+
+
+def decode(output: bytes, element: Any) -> Any:
+    """In the form that the element came in."""
+    if not _is_message(element):
+        return json.loads(output)
+    message = copy.copy(element)
+    message.data = output
+    return message
+
+
+class Runner:
+    """For one thread. Positions count on from call to call."""
+
+    def __init__(self, path: str, text: str, assignments: list[str]) -> None:
+        self._native = _native.Steps(path, text, assignments)
+        self._position = 0
+
+    def run(self, elements: list[Any], carriers: list[Any]) -> tuple[list[Any], list[Any], list[tuple[Failure, Any]]]:
+        """The outputs and their carriers, and each failure with its own."""
+        outputs, carried, dead = self._native.run(encode, decode, elements, carriers, self._position)
+        self._position += len(elements)
+        return outputs, carried, [(Failure._from_letter(letter, whole), carrier) for carrier, letter, whole in dead]
+
+
+class Steps:
+    """A file's `steps`, with its `retry`, `limits` and `redact`. Threads may share it, and then run in parallel."""
+
+    def __init__(self, path: str | os.PathLike[str], overrides: Mapping[str, object] | None = None) -> None:
+        self.path = os.path.abspath(path)
+        self.assignments = assignments_of(overrides)
+        checked = _native.Steps(self.path, None, self.assignments)
+        self.text = checked.text
+        self.side_files = checked.side_files
+        self._idle: list[Runner] = []
+
+    @classmethod
+    def from_yaml(cls, path: str | os.PathLike[str], overrides: Mapping[str, object] | None = None) -> "Steps":
+        """`overrides` are as with `--set`. A file with problems raises `FatalError`."""
+        return cls(path, overrides)
+
+    def collect(self, elements: Iterable[Any]) -> Result:
+        return Result.joined(self.batches(elements))
+
+    def batches(self, elements: Iterable[Any], size: int = BATCH_ELEMENTS) -> Iterator[Result]:
+        # A runner is kept for the next call, with its tables, connections and programs.
+        try:
+            runner = self._idle.pop()
+        except IndexError:
+            runner = Runner(self.path, self.text, self.assignments)
+        for _, batch in batches_of(elements, size):
+            outputs, _, dead = runner.run(batch, batch)
+            yield Result(outputs, [failure for failure, _ in dead])
+        self._idle.append(runner)

@@ -1,0 +1,77 @@
+#include "runner/causes.hpp"
+#include "triage/export.hpp"
+#include "values.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <thread>
+
+namespace bycatch::python {
+namespace {
+
+Category category_named(const std::string& name) {
+  using enum Category;
+  for (const Category category : {validation, poison, retryable, outage, fatal}) {
+    if (name_of(category) == name) return category;
+  }
+  throw nb::value_error("there is no such category");
+}
+
+/// For a failure of Python code, whose elements only Python can turn into text.
+nb::bytes letter(const std::string& pipeline_name, const std::string& step, nb::handle description,
+                 const std::string& reason, const nb::bytes& raw, std::optional<std::string> element,
+                 std::int64_t position, int retry_count, std::int64_t first_seen_at, std::int64_t failed_at) {
+  Error error = error_of(description);
+  error.reason = reason;
+  detail::Failed failed;
+  failed.cause = Causes().find(step, error);
+  failed.stream = memory_stream();
+  failed.message = error.message;
+  failed.raw = view_of(raw);
+  failed.element = std::move(element);
+  failed.position = position;
+  failed.retry_count = retry_count;
+  failed.first_seen_at = Time(std::chrono::microseconds(first_seen_at));
+  failed.failed_at = Time(std::chrono::microseconds(failed_at));
+  return letter_json({.failed = std::move(failed)}, pipeline_name);
+}
+
+}  // namespace
+
+Error error_of(nb::handle description) {
+  const auto text = [&](int index) { return nb::cast<std::string>(description[index]); };
+  return {.category = category_named(text(0)), .type = text(1), .message = text(2), .trace = text(3)};
+}
+
+nb::bytes letter_json(const Letter& letter, std::string_view pipeline_name) {
+  Buffer out;
+  triage::write_letter(letter, pipeline_name, out, [] {});
+  return bytes_of(out.view());
+}
+
+void wait_for(Duration time) {
+  const nb::gil_scoped_acquire held;
+  {
+    const nb::gil_scoped_release released;
+    std::this_thread::sleep_for(time);
+  }
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+const std::shared_ptr<const Stream>& memory_stream() {
+  static const auto stream = std::make_shared<const Stream>(Stream{"memory", "memory"});
+  return stream;
+}
+
+}  // namespace bycatch::python
+
+NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's own signature
+  namespace python = bycatch::python;
+  const nanobind::exception<bycatch::Exception> fatal_error(module, "FatalError", PyExc_RuntimeError);
+  module.def("letter", python::letter);
+  module.def("letter_columns", bycatch::triage::letter_columns);
+  python::bind_function(module);
+  python::bind_steps(module);
+}

@@ -1,0 +1,65 @@
+#include "embed/embedded.hpp"
+
+#include "engine/agenda.hpp"
+#include "store/memory_store.hpp"
+
+#include <fmt/format.h>
+
+#include <random>
+
+namespace bycatch {
+
+using namespace std::chrono_literals;
+
+class Embedded::Outputs final : public Rows {
+ public:
+  Result<> add(void* value, const ValueType& type, bool may_move) override {
+    return add_for({}, value, type, may_move);
+  }
+  Result<> add_for(const Record& record, void* value, const ValueType& /*type*/, bool /*may_move*/) override {
+    work->take_output(record.position, value);
+    return {};
+  }
+  void clear() override {}
+
+  Work* work = nullptr;
+};
+
+Embedded::Embedded(Chain chain)
+    : chain_(std::move(chain)), crew_{{chain_, clock_, false}}, runner_(chain_, clock_, &crew_), outputs_(new Outputs) {
+  outcome_.outputs.push_back({std::unique_ptr<Rows>(outputs_)});
+  // It goes into each idempotency key, which no other worker may share.
+  crew_.store_id = fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()());
+  crew_.patience = Batch::Patience::endless;
+  runner_.open();
+}
+
+void Embedded::run(Work& work) {
+  using Kind = Agenda::Choice::Kind;
+  outputs_->work = &work;
+  MemoryStore pending([&](detail::Failed&& failed) { work.take_dead(std::move(failed)); });
+  for (Agenda agenda(true); !agenda.is_empty();) {
+    const Circuits::View circuits = crew_.circuits.view();
+    if (!circuits.outages.empty() && circuits.outages.front().is_over_limit)
+      fatal("outage", circuits.outages.front().text());
+    const Time now = clock_.steady_now();
+    const Agenda::Choice choice = agenda.choose(now, circuits, {});
+    if (choice.kind == Kind::drop_suspicions) {
+      crew_.circuits.drop_suspicions();
+    } else if (choice.kind == Kind::wait) {
+      work.wait(std::min<Duration>(choice.wait, 100ms));
+    } else {
+      chunk_.reset(choice.max_records);
+      choice.kind == Kind::lane
+          ? pending.take_due(choice.lane, now, chunk_)
+          : agenda.note_source(work.fill(chunk_) ? Source::Status::more : Source::Status::end, now);
+      runner_.run(chunk_, outcome_, {choice.probes});
+      Epoch epoch;
+      epoch.failures.push_back(std::move(outcome_.failures));
+      pending.commit(epoch);
+      for (const Lane lane : {Lane::retry, Lane::untried}) agenda.note_due(lane, pending.next_due(lane));
+    }
+  }
+}
+
+}  // namespace bycatch

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "runner/runner.hpp"
+
+namespace bycatch {
+
+/// Steps inside another program, such as a Beam worker: a runner with no threads, store or sinks. Each call finishes
+/// its own retries, with the backoff and the breakers of a durable run. Not thread-safe.
+class Embedded {
+ public:
+  /// The records of one call, and where their outcomes go.
+  class Work {
+   public:
+    /// Adds records until the chunk is full, and says whether any are left.
+    virtual bool fill(Chunk& chunk) = 0;
+    /// The value lasts only for the call.
+    virtual void take_output(std::int64_t position, void* value) = 0;
+    virtual void take_dead(detail::Failed&& failed) = 0;
+    /// For at most a tenth of a second. It may throw, to give up.
+    virtual void wait(Duration time) = 0;
+
+   protected:
+    ~Work() = default;
+  };
+
+  explicit Embedded(Chain chain);
+
+  /// Returns when each record has its last verdict. It throws for a fatal error, and for an outage that lasts longer
+  /// than its limit; it must not be called again after that.
+  void run(Work& work);
+
+ private:
+  class Outputs;
+
+  const Chain chain_;
+  Clock clock_;
+  Crew crew_;
+  Runner runner_;
+  Outcome outcome_;
+  Outputs* outputs_;
+  Chunk chunk_;
+};
+
+}  // namespace bycatch

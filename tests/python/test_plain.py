@@ -1,0 +1,184 @@
+"""What works with no Beam."""
+
+import itertools
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import bycatch
+import pytest
+
+
+def steps_of(folder, text):
+    (folder / "steps.yaml").write_text(text)
+    return bycatch.Steps.from_yaml(folder / "steps.yaml")
+
+
+def test_the_package_needs_no_beam_and_brings_the_command():
+    assert subprocess.call([sys.executable, "-c", "import bycatch, sys; sys.exit('apache_beam' in sys.modules)"]) == 0
+    assert bycatch.__version__ in subprocess.check_output(
+        [Path(sys.executable).with_name("bycatch"), "--version"], text=True
+    )
+
+
+def test_a_step_object_has_hooks_and_tags():
+    class Sorter:
+        def setup(self):
+            self.limit = 2
+
+        def process(self, n):
+            if n:
+                return [n if n < self.limit else bycatch.Tagged("large", n)]
+
+    base = bycatch.Composer.of(range(4)).apply("sort", Sorter())
+    result = base.map("text", str).collect()
+    assert (result.outputs, result.tagged) == (["1"], {"large": [2, 3]})
+    assert base.collect().outputs == [1]
+
+
+def test_endless_input_comes_in_batches():
+    batches = bycatch.Composer.of(itertools.count(-5)).map("invert", lambda n: 1 / n).batches(4)
+    first, second = next(batches), next(batches)
+    assert (len(first.outputs), [failure.position for failure in second.failures]) == (4, [5])
+
+
+def test_an_outage_kills_nothing_and_one_that_lasts_stops_the_run():
+    calls = itertools.count()
+
+    def call(n):
+        if 100 <= next(calls) < 135:
+            raise ConnectionError
+        return n
+
+    retry = bycatch.Retry(attempts=2, base=0.001, outage_limit=1)
+    outputs, failures = bycatch.Composer.of(range(1000)).map("call", call, retry=retry).collect()
+    assert (sorted(outputs), failures) == (list(range(1000)), [])
+    with pytest.raises(bycatch.FatalError, match="outage_limit"):
+        bycatch.Composer.of([0]).map("down", lambda n: 1 / n, retry=retry, errors={ArithmeticError: "outage"}).collect()
+
+
+def test_ctrl_c_ends_a_backoff():
+    def call(_):
+        threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+        raise TimeoutError
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        bycatch.Composer.of([1]).map("call", call, retry=bycatch.Retry(base=9999, max=9999)).collect()
+    signal.signal(signal.SIGINT, previous)
+
+
+def test_no_reference_is_leaked():
+    element = object()
+    before = sys.getrefcount(element)
+    composer = bycatch.Composer.of([element] * 100).flat_map("two", lambda each: [each] * 2).filter("all", bool)
+    assert len(composer.map("same", lambda each: each).map("fail", len).collect().failures) == 200
+    del composer
+    assert sys.getrefcount(element) == before
+
+
+def test_native_steps_give_each_element_back_in_its_own_form(deals):
+    elements = ['\ufeff{"id":"a"}\r\n', "\n", b'{"id":"b"}', {"id": "a", "on": date(2024, 1, 31)}]
+    outputs, failures = bycatch.Steps.from_yaml(deals).collect(elements)
+    assert failures == []
+    assert outputs == [
+        '{"id":"a","region":"north"}',
+        b'{"id":"b","region":"south"}',
+        {"id": "a", "on": "2024-01-31", "region": "north"},
+    ]
+
+
+def test_what_is_no_record_is_a_failure(deals):
+    elements = [
+        b"\xff",
+        "\ud800",
+        {"id": object()},
+        {"id": "a", "amount": float("nan")},
+        None,
+        "[" * 600,
+        " " * 2000 + "1",
+    ]
+    outputs, failures = bycatch.Steps.from_yaml(deals, {"limits.record_size": "1KiB"}).collect(elements)
+    assert outputs == []
+    assert [failure.position for failure in failures] == list(range(7))
+    assert [failure.reason for failure in failures[:4]] + [failures[6].reason] == ["undecodable"] * 4 + ["too_large"]
+
+
+def test_a_wrong_file_is_refused_with_its_line(tmp_path):
+    with pytest.raises(bycatch.FatalError, match=r"(?s)steps.yaml:2:1.*did you mean `steps`"):
+        steps_of(tmp_path, "sink: {postgres: {url: '${NOT_SET}'}}\nstep: []")
+
+
+def test_native_steps_release_the_gil_and_retry(tmp_path):
+    """The server is Python in this process, and answers only once both threads have a call under way."""
+    both, keys = threading.Barrier(2), []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            keys.append(self.headers["Idempotency-Key"])
+            is_first = keys.count(self.headers["Idempotency-Key"]) == 1
+            if is_first:
+                both.wait(20)
+            self.send_response_only(503 if is_first else 204)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server, ThreadPoolExecutor(3) as pool:
+        pool.submit(server.serve_forever, 0.01)
+        steps = steps_of(
+            tmp_path, f"retry: {{base: 1ms}}\nsteps: [{{http: {{url: 'http://127.0.0.1:{server.server_port}'}}}}]"
+        )
+        try:
+            assert [result.outputs for result in pool.map(steps.collect, [["{}"]] * 2)] == [["{}"]] * 2
+        finally:
+            server.shutdown()
+    assert (len(keys), len(set(keys))) == (4, 2)
+
+
+def test_a_file_is_run_and_its_dead_letters_are_read_and_replayed(deals):
+    deals.with_name("in.jsonl").write_text('{"id":"a"}\n{"id":"b","amount":-1}\n{"id":"c"}\n')
+    pipeline = bycatch.Pipeline(deals)
+    assert pipeline.run()["written"] == 1
+    assert [letter["position"] for letter in pipeline.dead_letters(step="clean")] == [2]
+    assert len(pipeline.groups()) == 2
+    deals.write_text(deals.read_text().replace(", min: 0", ""))
+    pipeline.replay(all=True, dry_run=True)
+    assert pipeline.status()["dead"] == 2
+    pipeline.replay(id=[1, 2])
+    pipeline.discard(all=True)
+    assert {"written": 2, "dead": 0, "discarded": 1}.items() <= pipeline.status().items()
+    with pytest.raises(bycatch.FatalError, match="--all"):
+        pipeline.replay()
+
+
+def test_failures_are_redacted_until_they_reach_the_store(deals):
+    record = '{"email":"ann@example.com"}'
+    _, failures = bycatch.Steps.from_yaml(deals).collect([record, record])
+    assert "ann@" not in repr(failures) + json.dumps([failures[0].to_dict(), failures[0].to_java_bad_record()])
+    pipeline = bycatch.Pipeline(deals)
+    assert [pipeline.add_failures(failures)["imported"] for _ in range(2)] == [2, 0]
+    assert [letter["raw_message"] for letter in pipeline.dead_letters(reveal=True)] == [record, record]
+
+
+@pytest.mark.parametrize("page", ["python.md", "beam.md"])
+def test_the_manuals_examples_run(page, deals):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text()
+    program = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    deals.with_name("in.jsonl").write_text('{"id":"a","amount":4}\n{"id":"b","amount":0}\n{}\n')
+    result = subprocess.run(
+        [sys.executable, "-c", program, "--runner=FnApiRunner"],
+        cwd=deals.parent,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert result.returncode == 0, result.stderr
+    assert bycatch.Pipeline(deals).status()["read"] > 0
