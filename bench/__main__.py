@@ -16,6 +16,7 @@ from bench.kafka import kafka
 from bench.library import library
 from bench.overhead import overhead
 from bench.postgres import postgres
+from bench.python import python
 from bench.report import report
 from bench.triage import triage
 
@@ -122,6 +123,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "triage": lambda bench: triage(bench.tmpfs),
     "kafka": lambda bench: kafka(bench.deals(Shape()), bench.disk),
     "postgres": lambda bench: postgres(bench.deals(Shape()), bench.disk),
+    "python": lambda bench: python(bench.deals(Shape(500_000)), bench.tmpfs, bench.with_beam),
 }
 
 

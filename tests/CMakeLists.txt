@@ -54,6 +54,12 @@ foreach(way installed fetched)
 endforeach()
 set_tests_properties(console.in_chromium packaging.installed packaging.fetched PROPERTIES LABELS slow)
 
+# `./dev test` makes the wheel, and the environment that it is installed in.
+add_test(NAME python.package COMMAND ${PROJECT_BINARY_DIR}/python-tests/bin/pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python -k "not prism")
+add_test(NAME python.on_prism COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/on_prism.sh ${PROJECT_BINARY_DIR})
+add_test(NAME python.wheel_alone COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/wheel.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(python.package python.on_prism python.wheel_alone PROPERTIES LABELS slow SKIP_RETURN_CODE 77)
+
 # Each starts a Kafka broker of its own.
 foreach(part kafka letter_topics copies)
   add_test(NAME cluster.${part} COMMAND /usr/bin/python3 -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/cluster/test_${part}.py)

@@ -13,23 +13,23 @@ BUILD = ROOT / "build"
 PASSED = BUILD / "tidy-passed"
 
 
-def inputs_by_source() -> dict[str, list[str]]:
+def inputs_by_source(build: Path) -> dict[str, list[str]]:
     """The project's files that went into each object, as the last build recorded them. The source is the first."""
-    listing = subprocess.run(["ninja", "-C", BUILD, "-t", "deps"], check=True, capture_output=True, text=True).stdout
+    listing = subprocess.run(["ninja", "-C", build, "-t", "deps"], check=True, capture_output=True, text=True).stdout
     blocks = [
-        [os.path.normpath(BUILD / line.strip()) for line in block.splitlines()[1:]] for block in listing.split("\n\n")
+        [os.path.normpath(build / line.strip()) for line in block.splitlines()[1:]] for block in listing.split("\n\n")
     ]
     return {paths[0]: [path for path in paths if path.startswith(str(ROOT))] for paths in blocks if paths}
 
 
-def tidy(source: str, inputs: list[str]) -> bool:
+def tidy(source: str, build: Path, inputs: list[str]) -> bool:
     digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in [str(ROOT / ".clang-tidy"), source, *inputs]))
     stamp = PASSED / digest.hexdigest()
     if stamp.exists():
         return True
     # The flags are GCC's, and clang objects to how GCC 12's own stable_sort is written.
     allowances = ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-deprecated-declarations"]
-    command = ["clang-tidy-19", "--quiet", "-p", str(BUILD), *allowances, source]
+    command = ["clang-tidy-19", "--quiet", "-p", str(build), *allowances, source]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -40,10 +40,15 @@ def tidy(source: str, inputs: list[str]) -> bool:
 
 def main() -> int:
     PASSED.mkdir(exist_ok=True)
-    inputs = inputs_by_source()
-    sources = sorted({entry["file"] for entry in json.loads((BUILD / "compile_commands.json").read_text())})
+    jobs = {}
+    # Only the wheel's build has the Python module.
+    for build in [BUILD / "wheel-build", BUILD]:
+        inputs = inputs_by_source(build)
+        for source in [entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())]:
+            if not Path(source).is_relative_to(BUILD):
+                jobs[source] = (source, build, inputs.get(source, []))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda source: tidy(source, inputs.get(source, [])), sources))
+        results = list(pool.map(lambda job: tidy(*job), jobs.values()))
     print(f"clang-tidy: {results.count(False)} of {len(results)} files have findings")
     return 0 if all(results) else 1
 

@@ -94,7 +94,7 @@ class Failure(bycatch.Failure):
 
 
 class CollectionComposer(Composer):
-    """A function that was written for Asgarde may not be safe to call twice, so nothing is retried until `with_retry`."""
+    """A function for Asgarde may not be safe to call twice, so nothing is retried until `with_retry`."""
 
     _counters = FAILURES_METRICS_NAMESPACE
     _settings = Settings(

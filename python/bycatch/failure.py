@@ -203,7 +203,14 @@ class Failure:
         return {name: json.dumps(value) if isinstance(value, list) else value for name, value in letter.items()}
 
     def to_asgarde_row(self) -> dict[str, Any]:
-        names = "pipeline_step input_element origin_element exception_type exception_message stack_trace".split()
+        names = [
+            "pipeline_step",
+            "input_element",
+            "origin_element",
+            "exception_type",
+            "exception_message",
+            "stack_trace",
+        ]
         return {name: getattr(self, name) for name in names} | {
             "timestamp": self.timestamp and self.timestamp.isoformat()
         }

@@ -15,7 +15,7 @@ from bycatch.steps import assignments_of
 
 
 class Pipeline:
-    """A pipeline file. Keywords are the command's options: `dry_run=True` is `--dry-run`, and `id=[1, 2]` is two `--id`.
+    """A pipeline file. Keywords are the command's options: `dry_run=True` is `--dry-run`, and a list repeats one.
 
     Results are the objects that the command prints with `--json`. A fatal error or bad usage raises `FatalError`.
     """

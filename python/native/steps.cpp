@@ -120,7 +120,7 @@ class Steps {
       redactor_.mask(masked);
       dead.append(
           nb::make_tuple(carrier, letter_json(masked, loaded_.name),
-                         redactor_.is_on() ? letter_json({.failed = std::move(failed)}, loaded_.name) : nb::none()));
+                         redactor_.is_on() ? letter_json({.failed = std::move(failed)}, loaded_.name) : nb::object(nb::none())));
     }
     return nb::make_tuple(outputs, output_carriers, dead);
   }

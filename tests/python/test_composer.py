@@ -4,7 +4,7 @@ import json
 import pickle
 import random
 import threading
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 import bycatch
 import pytest
@@ -39,13 +39,13 @@ def test_a_failure_has_its_input_and_its_origin(compose):
     assert (failure.exception_type, failure.exception_message) == ("ValueError", "no good\nat all")
     assert (failure.input_element_bytes, failure.origin_element_bytes) == (b"BAD", b"real,bad")
     assert "in validate\n" in failure.stack_trace and failure.stack_trace.endswith("ValueError: no good\nat all\n")
-    assert abs(datetime.now(timezone.utc) - failure.timestamp) < timedelta(minutes=5)
+    assert abs(datetime.now(UTC) - failure.timestamp) < timedelta(minutes=5)
 
     letter = failure.to_dict()
     assert (letter["raw_message"], letter["element"], letter["category"]) == ("real,bad", "BAD", "validation")
     assert "no good" not in letter["stack_trace"].split("raise")[0]
-    assert list(failure.to_asgarde_row()) == (
-        "pipeline_step input_element origin_element exception_type exception_message stack_trace timestamp".split()
+    assert " ".join(failure.to_asgarde_row()) == (
+        "pipeline_step input_element origin_element exception_type exception_message stack_trace timestamp"
     )
     java = failure.to_java_bad_record()
     assert java["record"] == {
@@ -136,14 +136,15 @@ def test_a_lack_of_memory_or_space_stops_the_run(compose, exception):
 def test_elements_become_text_only_when_they_fail_and_a_formatter_hides_them(compose, tmp_path):
     log = tmp_path / "log"
 
+    def parse(text):
+        return 1 // text.isdigit()
+
     def masked(text):
         with log.open("a") as file:
             file.write(text + "\n")
         return text[0] + "*" * (1 // (text != "Worse"))
 
-    _, failures = compose(
-        ["1", "Bad", "Worse"], lambda steps: steps.with_formatter(masked).map("parse", lambda text: 1 // text.isdigit())
-    )
+    _, failures = compose(["1", "Bad", "Worse"], lambda steps: steps.with_formatter(masked).map("parse", parse))
     assert sorted(failure.origin_element for failure in failures) == [
         "(could not be formatted: ZeroDivisionError)",
         "B*",

@@ -10,7 +10,7 @@ from bycatch.functions import FunctionStep
 
 
 class Place:
-    """The elements at one point of a composer, and the failures up to there. Each PCollection is made when first used."""
+    """The elements at one point of a composer, and the failures up to there. PCollections are made on demand."""
 
     def __init__(self, elements: beam.PCollection, label: str, before: "Place | None" = None) -> None:
         self._elements = elements
