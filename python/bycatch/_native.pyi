@@ -13,7 +13,7 @@ class Kind(enum.Enum):
 
 class Function:
     def __init__(
-        self, name: str, kind: Kind, attempts: int, base: float, max: float, outage_limit: float, /
+        self, name: str, kind: Kind, expects_more: bool, attempts: int, base: float, max: float, outage_limit: float, /
     ) -> None: ...
     def run(
         self,
@@ -26,7 +26,7 @@ class Function:
     ) -> tuple[list[Any], list[Any], list[tuple[Any, Any]], list[tuple[Any, Any, Exception, str, str, int, int]]]: ...
 
 class Steps:
-    def __init__(self, path: str, text: str | None, overrides: list[str], /) -> None: ...
+    def __init__(self, path: str, text: str | None, overrides: list[str], expects_more: bool, /) -> None: ...
     @property
     def text(self) -> str: ...
     @property

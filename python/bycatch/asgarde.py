@@ -101,6 +101,7 @@ class CollectionComposer(Composer):
         rules={TimeoutError: "poison", ConnectionError: "poison"},
         tracks_origin=False,
         encodes=False,
+        expects_more=True,
         failure_class=Failure,
     )
 
@@ -121,6 +122,10 @@ class CollectionComposer(Composer):
 
     def apply(self, name: str, transform: Any, *args: Any, **kwargs: Any) -> "CollectionComposer":
         return super().apply(name, transform, *args, **kwargs)
+
+    def _take_policies(self, kwargs: dict[str, Any]) -> "CollectionComposer":
+        """Here `retry` and `errors` are a function's own."""
+        return self
 
     def with_retry(self, retry: errors.Retry) -> "CollectionComposer":
         return self._with(retry=retry).with_errors({TimeoutError: "retryable", ConnectionError: "retryable"})

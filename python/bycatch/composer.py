@@ -22,6 +22,10 @@ class Tagged(NamedTuple):
     value: Any
 
 
+class Flushed(list[Any]):
+    """What a processor gives at the end of a bundle. These outputs are their own origins."""
+
+
 class Processor(Protocol):
     """It may also have `setup`, `start_bundle`, `finish_bundle` and `teardown`."""
 
@@ -62,7 +66,18 @@ def batches_of(elements: Iterable[Any], size: int) -> Iterator[tuple[int, list[A
     if size < 1:
         raise ValueError("a batch needs a size of at least 1")
     rest = iter(elements)
-    return zip(itertools.count(0, size), iter(lambda: list(itertools.islice(rest, size)), []))
+    for first in itertools.count(0, size):
+        batch: list[Any] = []
+        try:
+            batch.extend(itertools.islice(rest, size))
+        except Exception:
+            # What was taken from the input cannot be put back.
+            if batch:
+                yield first, batch
+            raise
+        if not batch:
+            return
+        yield first, batch
 
 
 class Composer(BaseComposer):
@@ -82,6 +97,8 @@ class Composer(BaseComposer):
             return () if outputs is None else outputs
 
         hooks = {f"{hook}_action": getattr(processor, hook, None) for hook in HOOKS}
+        finish = hooks["finish_bundle_action"] or tuple
+        hooks["finish_bundle_action"] = lambda: Flushed(finish() or ())
         return self.flat_map(name, process, *args, **(hooks | kwargs))
 
     def collect(self) -> Result:
@@ -101,7 +118,10 @@ class Composer(BaseComposer):
                 for step, call in steps:
                     step.call_hook("start_bundle")
                     result.outputs, indexes, tagged, dead = step.run(call, result.outputs, indexes, (Tagged,))
-                    step.call_hook("finish_bundle")
+                    if isinstance(flushed := step.call_hook("finish_bundle"), Flushed):
+                        indexes += range(len(origins), len(origins) + len(flushed))
+                        origins = origins + flushed
+                        result.outputs += flushed
                     result.failures += [
                         step.failure_of(each, origins[each.carrier], first + each.carrier) for each in dead
                     ]

@@ -51,6 +51,8 @@ class Description(NamedTuple):
 
 
 def checked(rules: Rules) -> Rules:
+    if not isinstance(rules, Mapping):
+        raise TypeError("`errors` takes a dict of classes; bind a function's own `errors` with functools.partial")
     for kind, category in rules.items():
         if not (isinstance(kind, type) and issubclass(kind, BaseException)) or category not in get_args(Category):
             raise ValueError(f"`errors` maps a class of exception to one of {', '.join(get_args(Category))}")

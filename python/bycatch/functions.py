@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -27,6 +28,8 @@ class Settings:
     origin_formatter: Formatter | None = None
     tracks_origin: bool = True
     encodes: bool = True
+    # Batches are small and more will come, so a short run of failures may be an outage.
+    expects_more: bool = False
     failure_class: type[Failure] = Failure
 
 
@@ -64,11 +67,13 @@ class FunctionStep:
 
     @functools.cached_property
     def _runner(self) -> _native.Function:
-        return _native.Function(self.name, self.kind, *dataclasses.astuple(self.settings.retry))
+        return _native.Function(
+            self.name, self.kind, self.settings.expects_more, *dataclasses.astuple(self.settings.retry)
+        )
 
-    def call_hook(self, name: str) -> None:
-        if hook := self.hooks.get(name):
-            hook()
+    def call_hook(self, name: str) -> Any:
+        hook = self.hooks.get(name)
+        return hook() if hook else None
 
     def run(
         self, call: Callable[[Any], Any], elements: list[Any], carriers: list[Any], specials: tuple[type, ...] = ()
@@ -126,6 +131,8 @@ class BaseComposer(ABC):
         return self._then(self._step(name, _native.Kind.FILTER, function, kwargs), args, kwargs)
 
     def with_retry(self: SomeComposer, retry: errors.Retry) -> SomeComposer:
+        if not isinstance(retry, errors.Retry):
+            raise TypeError("`retry` takes a bycatch.Retry; bind a function's own `retry` with functools.partial")
         return self._with(retry=retry)
 
     def with_errors(self: SomeComposer, rules: errors.Rules) -> SomeComposer:
@@ -149,10 +156,15 @@ class BaseComposer(ABC):
             raise TypeError("a step takes a name, and then a function")
         if not name or name in self._names:
             raise ValueError(f"each step needs a name of its own, which {name!r} is not")
-        composer = self.with_retry(kwargs.pop("retry")) if "retry" in kwargs else self
-        settings = composer.with_errors(kwargs.pop("errors", {}))._settings
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError("a step's function cannot be `async`")
+        settings = self._take_policies(kwargs)._settings
         hooks = {hook: kwargs.pop(f"{hook}_action", None) for hook in HOOKS}
         return FunctionStep(name, kind, function, settings, hooks)
+
+    def _take_policies(self, kwargs: dict[str, Any]) -> "BaseComposer":
+        composer = self.with_retry(kwargs.pop("retry")) if "retry" in kwargs else self
+        return composer.with_errors(kwargs.pop("errors", {}))
 
     @abstractmethod
     def _then(

@@ -37,7 +37,13 @@ def _is_message(element: Any) -> bool:
 def encode(element: Any) -> tuple[bytes, str | None, dict[str, str], str | None]:
     """The bytes, the key, the headers, and why the element is no record."""
     if _is_message(element):
-        return element.data or b"", getattr(element, "ordering_key", None) or None, dict(element.attributes or {}), None
+        data = (
+            element.data.encode(errors="surrogatepass") if isinstance(element.data, str) else bytes(element.data or b"")
+        )
+        headers = {
+            text_of(name): text_of(value) for name, value in (element.attributes or {}).items() if value is not None
+        }
+        return data, text_of(getattr(element, "ordering_key", None) or "") or None, headers, None
     try:
         text = element if isinstance(element, str) else _ENCODER.encode(element)
         return text.encode(errors="surrogatepass"), None, {}, None
@@ -57,8 +63,8 @@ def decode(output: bytes, element: Any) -> Any:
 class Runner:
     """For one thread. Positions count on from call to call."""
 
-    def __init__(self, path: str, text: str, assignments: list[str]) -> None:
-        self._native = _native.Steps(path, text, assignments)
+    def __init__(self, path: str, text: str, assignments: list[str], expects_more: bool = False) -> None:
+        self._native = _native.Steps(path, text, assignments, expects_more)
         self._position = 0
 
     def run(self, elements: list[Any], carriers: list[Any]) -> tuple[list[Any], list[Any], list[tuple[Failure, Any]]]:
@@ -74,7 +80,7 @@ class Steps:
     def __init__(self, path: str | os.PathLike[str], overrides: Mapping[str, object] | None = None) -> None:
         self.path = os.path.abspath(path)
         self.assignments = assignments_of(overrides)
-        checked = _native.Steps(self.path, None, self.assignments)
+        checked = _native.Steps(self.path, None, self.assignments, False)
         self.text = checked.text
         self.side_files = checked.side_files
         self._idle: list[Runner] = []

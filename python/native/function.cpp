@@ -113,14 +113,16 @@ class Call final : public Embedded::Work {
 /// A chain of this step alone, so that a retry repeats no other.
 class Function {
  public:
-  Function(const std::string& name, Kind kind, int attempts, double base, double max, double outage_limit)
+  Function(const std::string& name, Kind kind, bool expects_more, int attempts, double base, double max,
+           double outage_limit)
       : embedded_({.steps = {{.name = name,
                               .output = &object_type,
                               .make_worker = [this, kind] { return std::make_unique<Worker>(call_, kind); },
                               .splits = kind == Kind::flat_map,
                               .reaches_outside = true}},
                    .retry = {attempts, seconds(base), seconds(max), seconds(outage_limit)},
-                   .seed = std::random_device()()}) {}
+                   .seed = std::random_device()()},
+                  expects_more) {}
 
   nb::tuple run(nb::handle function, nb::handle describe, const nb::tuple& specials, nb::list elements,
                 nb::list carriers) {
@@ -162,7 +164,7 @@ void bind_function(nb::module_& module) {
       .value("FLAT_MAP", Kind::flat_map)
       .value("FILTER", Kind::filter);
   nb::class_<Function>(module, "Function")
-      .def(nb::init<const std::string&, Kind, int, double, double, double>())
+      .def(nb::init<const std::string&, Kind, bool, int, double, double, double>())
       .def("run", &Function::run);
 }
 

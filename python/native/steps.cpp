@@ -79,8 +79,10 @@ Call::Input message_of(nb::handle message) {
 
 class Steps {
  public:
-  Steps(const std::string& path, std::optional<std::string> text, std::vector<std::string> overrides)
-      : loaded_(load({path, std::move(overrides), std::move(text)})), redactor_(loaded_.redactions) {}
+  Steps(const std::string& path, std::optional<std::string> text, std::vector<std::string> overrides, bool expects_more)
+      : loaded_(load({path, std::move(overrides), std::move(text)})),
+        redactor_(loaded_.redactions),
+        expects_more_(expects_more) {}
 
   const std::string& text() const { return loaded_.text; }
   const std::map<std::string, std::string>& side_files() const { return loaded_.side_files; }
@@ -96,7 +98,7 @@ class Steps {
     for (const nb::handle element : elements) call.inputs.push_back(input_of(element, encode, messages));
     {
       const nb::gil_scoped_release released;
-      if (!embedded_) embedded_.emplace(loaded_.chain);
+      if (!embedded_) embedded_.emplace(loaded_.chain, expects_more_);
       embedded_->run(call);
     }
 
@@ -118,9 +120,9 @@ class Steps {
       const nb::handle carrier = carriers[failed.position - first_position];
       Letter masked{.failed = failed};
       redactor_.mask(masked);
-      dead.append(
-          nb::make_tuple(carrier, letter_json(masked, loaded_.name),
-                         redactor_.is_on() ? letter_json({.failed = std::move(failed)}, loaded_.name) : nb::object(nb::none())));
+      dead.append(nb::make_tuple(
+          carrier, letter_json(masked, loaded_.name),
+          redactor_.is_on() ? letter_json({.failed = std::move(failed)}, loaded_.name) : nb::object(nb::none())));
     }
     return nb::make_tuple(outputs, output_carriers, dead);
   }
@@ -154,6 +156,7 @@ class Steps {
 
   config::LoadedSteps loaded_;
   triage::Redactor redactor_;
+  bool expects_more_;
   std::optional<Embedded> embedded_;  ///< Made on first use, since it loads tables and starts programs.
 };
 
@@ -161,7 +164,7 @@ class Steps {
 
 void bind_steps(nb::module_& module) {
   nb::class_<Steps>(module, "Steps")
-      .def(nb::init<const std::string&, std::optional<std::string>, std::vector<std::string>>())
+      .def(nb::init<const std::string&, std::optional<std::string>, std::vector<std::string>, bool>())
       .def_prop_ro("text", &Steps::text)
       .def_prop_ro("side_files", &Steps::side_files)
       .def("run", &Steps::run);

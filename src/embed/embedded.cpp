@@ -25,8 +25,11 @@ class Embedded::Outputs final : public Rows {
   Work* work = nullptr;
 };
 
-Embedded::Embedded(Chain chain)
-    : chain_(std::move(chain)), crew_{{chain_, clock_, false}}, runner_(chain_, clock_, &crew_), outputs_(new Outputs) {
+Embedded::Embedded(Chain chain, bool expects_more)
+    : chain_(std::move(chain)),
+      crew_{{chain_, clock_, expects_more}},
+      runner_(chain_, clock_, &crew_),
+      outputs_(new Outputs) {
   outcome_.outputs.push_back({std::unique_ptr<Rows>(outputs_)});
   // It goes into each idempotency key, which no other worker may share.
   crew_.store_id = fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()());

@@ -23,7 +23,8 @@ class Embedded {
     ~Work() = default;
   };
 
-  explicit Embedded(Chain chain);
+  /// With `expects_more`, as with an endless source, a call's few records are not taken for the last ones.
+  Embedded(Chain chain, bool expects_more);
 
   /// Returns when each record has its last verdict. It throws for a fatal error, and for an outage that lasts longer
   /// than its limit; it must not be called again after that.

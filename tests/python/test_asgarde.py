@@ -52,6 +52,10 @@ def with_apply(composer, pipeline):
     return composer.map("Parse", json.loads).apply("Invert", beam.Map(lambda deal: 1 / deal["n"])).map("Text", str)
 
 
+def with_own_keywords(composer, pipeline):
+    return composer.map("Bytes", str.encode, errors="ignore").apply("Pair", beam.Map(lambda line: (1, len(line))))
+
+
 def unpicklable(composer, pipeline):
     return composer.map("Bytes", str.encode).map("Lock", locked)
 
@@ -63,7 +67,8 @@ def no_steps(composer, pipeline):
 def outcome(library, program):
     def build(pipeline):
         composer = program(library.CollectionComposer.of(pipeline | beam.Create(LINES)), pipeline)
-        return composer.outputs, composer.failures
+        is_paired = program is with_own_keywords
+        return composer.outputs | beam.CombinePerKey(sum) if is_paired else composer.outputs, composer.failures
 
     results = []
     outputs, failures = gather(build, results=results)
@@ -78,7 +83,8 @@ def outcome(library, program):
 
 
 @pytest.mark.parametrize(
-    "program", [plain, with_origin, with_formatter, with_side_input, with_apply, unpicklable, no_steps]
+    "program",
+    [plain, with_origin, with_formatter, with_side_input, with_apply, with_own_keywords, unpicklable, no_steps],
 )
 def test_a_program_gives_the_same(program):
     assert outcome(bycatch.asgarde, program) == outcome(asgarde, program)

@@ -190,11 +190,45 @@ class Total(beam.DoFn):
 
 def test_apply_takes_a_stateful_dofn():
     def build(pipeline):
-        composer = Composer.of(pipeline | beam.Create(["a1", "a2", "ax"])).map("Pair", tuple).apply("Total", Total())
+        composer = (
+            Composer.of(pipeline | beam.Create(["a1", "a2", "ax", "no pair"]))
+            .map("Pair", tuple)
+            .apply("Total", Total())
+        )
         return composer.outputs, composer.failures
 
-    outputs, (failure,) = gather(build)
-    assert (outputs, failure.origin_element) == ([("a", 3)], "ax")
+    outputs, failures = gather(build)
+    assert (outputs, sorted(failure.origin_element for failure in failures)) == ([("a", 3)], ["ax", "no pair"])
+
+
+def test_apply_keeps_types_and_hides_its_wrapper():
+    class Pair(beam.DoFn):
+        def process(self, _, windowed=beam.DoFn.WindowedValueParam):
+            yield "key", windowed.value
+
+    def build(pipeline):
+        numbers = pipeline | beam.Create([1, 2])
+        assert Composer.of(numbers).apply("Keep", beam.Filter(bool)).outputs.element_type is int
+        return [
+            Composer.of(numbers).map("Double", lambda n: 2 * n).apply("Pair", Pair()).outputs | beam.CombinePerKey(sum)
+        ]
+
+    assert gather(build) == [[("key", 6)]]
+
+
+def test_a_late_failure_reaches_the_store(deals):
+    stream = (
+        Stream()
+        .advance_watermark_to(20)
+        .add_elements([window.TimestampedValue("{", 3)])
+        .advance_watermark_to_infinity()
+    )
+    options = beam.options.pipeline_options.PipelineOptions(["--runner=BundleBasedDirectRunner", "--streaming"])
+    with beam.Pipeline(options=options) as pipeline:
+        (pipeline | stream | beam.WindowInto(window.FixedWindows(10)) | Steps.from_yaml(deals)).failures | WriteToStore(
+            deals
+        )
+    assert bycatch.Pipeline(deals).status()["dead"] == 1
 
 
 def test_each_step_has_a_counter_and_labels_are_stable(deals):

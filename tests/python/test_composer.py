@@ -189,6 +189,28 @@ def test_hooks_surround_the_calls(compose, tmp_path):
     assert (tmp_path / "log").read_text().split() == ["setup", "start_bundle", "call", "finish_bundle", "teardown"]
 
 
+def test_an_outage_from_the_first_element_on_kills_nothing(compose):
+    def call(n, calls=[]):  # noqa: B006
+        calls.append(n)
+        if len(calls) < 70:
+            raise ConnectionRefusedError
+        return n
+
+    outputs, failures = compose(range(200), lambda steps: steps.map("call", call, retry=bycatch.Retry(2, 0.001, 0.002)))
+    assert (sorted(outputs), failures) == (list(range(200)), [])
+
+
+def test_outputs_can_be_tagged_and_a_function_cannot_be_async(compose):
+    async def later(n):
+        return n
+
+    assert compose(
+        [1, 2], lambda steps: steps.map("tag", lambda n: bycatch.Tagged("odd", n) if n % 2 else n)
+    ).outputs == [2]
+    with pytest.raises(TypeError, match="async"):
+        compose([1], lambda steps: steps.map("later", later))
+
+
 def test_wrong_use_is_refused_at_once(compose):
     with pytest.raises(ValueError, match="name of its own"):
         compose([1], lambda steps: steps.map("same", abs).map("same", abs))

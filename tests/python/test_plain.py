@@ -44,6 +44,20 @@ def test_a_step_object_has_hooks_and_tags():
     assert base.collect().outputs == [1]
 
 
+def test_nothing_is_lost_to_a_buffer_or_to_an_input_that_raises():
+    class Pairs(list):
+        def process(self, n):
+            self.append(n)
+
+        def finish_bundle(self):
+            yield tuple(self)
+
+    batches = bycatch.Composer.of(1 // n for n in [1, -1, 0]).apply("pair", Pairs()).map("all", list).batches()
+    assert next(batches).outputs == [[1, -1]]
+    with pytest.raises(ZeroDivisionError):
+        next(batches)
+
+
 def test_endless_input_comes_in_batches():
     batches = bycatch.Composer.of(itertools.count(-5)).map("invert", lambda n: 1 / n).batches(4)
     first, second = next(batches), next(batches)

@@ -18,6 +18,8 @@ BATCH_BYTES = 4 << 20
 class BatchWork:
     """What is done with each batch. The methods are called as a DoFn's are."""
 
+    largest_batch = BATCH_ELEMENTS
+
     def setup(self) -> None: ...
     def start_bundle(self) -> None: ...
     def finish_bundle(self) -> None: ...
@@ -33,7 +35,7 @@ class InBatches(beam.DoFn):
 
     def __init__(self, work: BatchWork) -> None:
         self.work = work
-        self._size = 16
+        self._size = 32
         self._batch: list[WindowedValue] = []
 
     def setup(self) -> None:
@@ -65,7 +67,7 @@ class InBatches(beam.DoFn):
             return []
         values = [windowed.value for windowed in batch]
         largest = max(map(sys.getsizeof, values[::16]))
-        self._size = max(1, min(BATCH_ELEMENTS, 4 * self._size, BATCH_BYTES // largest))
+        self._size = max(1, min(self.work.largest_batch, 4 * self._size, BATCH_BYTES // largest))
         return self.work.run(batch, values, side_inputs)
 
 

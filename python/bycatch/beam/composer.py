@@ -6,25 +6,45 @@ from typing import Any, TypeVar
 import apache_beam as beam
 from apache_beam.internal import pickler
 from apache_beam.runners.common import DoFnSignature
+from apache_beam.typehints import typehints
 
 from bycatch._native import Kind
 from bycatch.beam.batching import FAILURE_COUNTERS, in_batches
 from bycatch.beam.fusion import Fused, Tracked, origin_of, value_of
 from bycatch.beam.guard import Guard, guarded
 from bycatch.beam.places import AfterDoFn, AfterFunction, Place
-from bycatch.functions import BaseComposer, FunctionStep
+from bycatch.functions import BaseComposer, FunctionStep, Settings
 
 SomeComposer = TypeVar("SomeComposer", bound="Composer")
 
 
+def output_type_of(par_do: beam.ParDo, input_type: Any) -> Any:
+    """As Beam would have it, were the ParDo applied by itself."""
+    hints = par_do.get_type_hints()
+    declared = hints.simple_output_type(par_do.label)
+    if declared in (None, typehints.Any):
+        return typehints.normalize(par_do.infer_output_type(input_type))
+    wanted = hints.input_types[0][0] if hints.input_types and hints.input_types[0] else typehints.Any
+    return typehints.bind_type_variables(
+        declared, typehints.match_type_variables(wanted, input_type) or {"*": typehints.Any}
+    )
+
+
+def checked_pair(value: Any) -> Any:
+    _key, _value = value
+    return value
+
+
 def keyed(element: Any) -> tuple[Any, Any]:
-    return value_of(element)[0], Tracked(origin_of(element), value_of(element))
+    key, _ = value_of(element)
+    return key, Tracked(origin_of(element), value_of(element))
 
 
 class Composer(BaseComposer):
     """A step's name is its label. Its further arguments may be side inputs."""
 
     _counters = FAILURE_COUNTERS
+    _settings = Settings(expects_more=True)
 
     def __init__(self, inputs: beam.PCollection) -> None:
         self._place = Place(inputs, inputs.producer.full_label + (f".{inputs.tag}" if inputs.tag else ""))
@@ -56,25 +76,30 @@ class Composer(BaseComposer):
         if any(step.hooks.values()):
             raise TypeError("a DoFn has its own methods in place of hooks")
         par_do = transform if isinstance(transform, beam.ParDo) else beam.ParDo(transform, *args, **kwargs)
-        if par_do.fn._process_batch_defined:
-            raise TypeError("`apply` cannot tell which element fails in `process_batch`")
-
         signature = DoFnSignature(par_do.fn)
-        # Beam itself reads the element of a splittable DoFn, and the key of a stateful one.
-        is_tracked = step.settings.tracks_origin and not signature.is_splittable_dofn()
+        if par_do.fn._process_batch_defined or par_do.fn._process_yields_batches or signature.is_splittable_dofn():
+            raise TypeError("`apply` cannot undo the work on one element of a batched or a splittable DoFn")
+
+        place, input_type = self._place, self._place.element_type
+        is_tracked = step.settings.tracks_origin
+        # Beam itself reads the key of these.
         is_keyed = is_tracked and (
             signature.is_stateful_dofn() or beam.DoFn.KeyParam in signature.process_method.defaults
         )
-        inputs = self._place.tracked if is_tracked else self._place.bare
         if is_keyed:
-            inputs = inputs | f"Key of {name}" >> beam.Map(keyed)
+            place = self.map(f"Key of {name}", checked_pair)._place
+            key_type = (getattr(input_type, "tuple_types", None) or [Any])[0]
+            inputs = place.tracked | f"Keyed for {name}" >> beam.Map(keyed).with_output_types(
+                typehints.KV[key_type, Any]
+            )
+        else:
+            inputs = place.tracked if is_tracked else place.bare
         side_args, side_kwargs = par_do.raw_side_inputs
         guarding = beam.ParDo(guarded(par_do.fn, Guard(step, is_keyed, self._counters)), *side_args, **side_kwargs)
         guarding._type_hints = type(par_do.get_type_hints()).empty().with_output_types(Any)
         guarding._resource_hints = par_do.get_resource_hints()
-        declared = par_do.get_type_hints().output_types
-        element_type = declared[0][0] if declared and declared[0] else Any
-        return self._moved_to(AfterDoFn(inputs | name >> guarding.with_outputs(), step, element_type, self._place))
+        outputs = inputs | name >> guarding.with_outputs()
+        return self._moved_to(AfterDoFn(outputs, step, output_type_of(par_do, input_type), place))
 
     def _then(self: SomeComposer, step: FunctionStep, args: tuple[Any, ...], kwargs: dict[str, Any]) -> SomeComposer:
         place = self._place

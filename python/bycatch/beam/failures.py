@@ -84,6 +84,8 @@ class WriteToStore(beam.PTransform):
         file.assignments = [*file.assignments, f"state_dir={state_dir}"]
         return (
             failures
+            # Where none is late, and so none is dropped.
+            | "Unwindow" >> beam.WindowInto(beam.window.GlobalWindows())
             # The runner keeps what has passed here, so a bundle that is retried brings the very same failures.
             | "Fix" >> beam.Reshuffle()
             | "Batch" >> beam.BatchElements(min_batch_size=5000, max_batch_size=5000)

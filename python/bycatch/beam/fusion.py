@@ -1,5 +1,6 @@
 """Steps in a row share one DoFn, since Beam's call of a DoFn costs more than most functions do."""
 
+import time
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -7,6 +8,7 @@ from apache_beam.transforms.window import TimestampedValue, WindowFn
 from apache_beam.utils.windowed_value import WindowedValue
 
 from bycatch.beam.batching import BatchWork, counted, windowed_as
+from bycatch.composer import BATCH_ELEMENTS, Tagged
 from bycatch.functions import FunctionStep
 
 
@@ -38,6 +40,9 @@ def failures_tag(step: str) -> str:
 
 class Fused(BatchWork):
     """Steps and taps are added while the pipeline is built. Only the first step has arguments."""
+
+    # More objects alive at once set the garbage collector off, which costs more than the batch saves.
+    largest_batch = 64
 
     def __init__(self, positional: int, takes_tracked: bool, window_fn: WindowFn, counters: str) -> None:
         self.steps: list[FunctionStep] = []
@@ -75,12 +80,13 @@ class Fused(BatchWork):
         if self._takes_tracked:
             values = list(map(value_of, values))
         results: list[Any] = []
+        start = time.perf_counter()
         for step in self.steps:
             call = step.with_arguments(args, kwargs) if step is self.steps[0] else step.function
-            specials = (beam.TaggedOutput, TimestampedValue, WindowedValue)
+            specials = (beam.TaggedOutput, Tagged, TimestampedValue, WindowedValue)
             values, batch, apart, dead = step.run(call, values, batch, specials)
             for output, carrier in apart:
-                if isinstance(output, beam.TaggedOutput):
+                if isinstance(output, beam.TaggedOutput | Tagged):
                     results.append(
                         beam.TaggedOutput(f"{output.tag} of {step.name}", self._placed(output.value, carrier))
                     )
@@ -95,6 +101,9 @@ class Fused(BatchWork):
                 tracked = (Tracked(origin_of(each.value), value) for each, value in zip(batch, values, strict=True))
                 outputs = windowed_as(batch, tracked if is_tracked else values)
                 results += outputs if tag is None else [beam.TaggedOutput(tag, output) for output in outputs]
+        # Where steps wait, large batches share the waits.
+        if time.perf_counter() - start > 0.25:
+            self.largest_batch = BATCH_ELEMENTS
         return results
 
     def _placed(self, output: Any, carrier: WindowedValue) -> WindowedValue:

@@ -34,7 +34,12 @@ class Guard:
 
     def run(self, process: Callable[..., Any], element: Any, args: Any, kwargs: Any) -> list[Any]:
         def call(value: Any) -> Iterable[Any]:
-            outputs = process(value, *args, **kwargs)
+            # Beam's `WindowedValueParam` holds the element as it travels.
+            bare = [
+                each.with_value(value) if isinstance(each, WindowedValue) and each.value is element else each
+                for each in args
+            ]
+            outputs = process(value, *bare, **kwargs)
             return () if outputs is None else outputs
 
         carried = element[1] if self.is_keyed else element

@@ -32,7 +32,7 @@ class EmbeddedFile(BatchWork):
             assignments.append(f"{key}={copy}")
         # An `exec` program runs in the file's own folder, if this machine has it.
         path = self._path if self._path.parent.is_dir() else Path(self._folder.name, self._path.name)
-        self._runner = steps.Runner(str(path), self._text, assignments)
+        self._runner = steps.Runner(str(path), self._text, assignments, expects_more=True)
 
     def teardown(self) -> None:
         vars(self).pop("_runner", None)
