@@ -10,20 +10,13 @@ cp -r "$root/tests/packaging/consumer" .
 if [[ $1 == installed ]]; then
   cmake --install "$2" --prefix "$scratch/prefix"
   prefix/bin/bycatch --version
-  option=-DCMAKE_PREFIX_PATH=$scratch/prefix
+  options=(-DCMAKE_PREFIX_PATH="$scratch/prefix")
 else
-  # A repository of the files as they are now, committed or not.
-  git init --quiet --initial-branch main upstream
-  cp -r "$root"/{CMakeLists.txt,cmake,include,src} upstream
-  git -C upstream add .
-  git -C upstream -c user.name=test -c user.email=test@localhost commit --quiet --message snapshot
-  option=-DBYCATCH_URL=file://$scratch/upstream
+  # With this checkout's own paths and flags, ccache serves the whole library.
+  options=(-DBYCATCH_URL="file://$root" -DFETCHCONTENT_SOURCE_DIR_BYCATCH="$root" -DCMAKE_BUILD_TYPE=Release
+    -DBYCATCH_WERROR=ON -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache || true)")
 fi
 
-# With paths made relative, ccache serves every run but the first.
-if command -v ccache >/dev/null; then
-  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$scratch CCACHE_NOHASHDIR=1
-fi
-cmake -S consumer -B build "$option"
+cmake -S consumer -B build "${options[@]}"
 cmake --build build --target consumer --parallel "$(nproc)"
 build/consumer
