@@ -101,7 +101,8 @@ def race(psql: list[str], peer: list[str], folder: Path) -> tuple[float, float, 
 def postgres(deals: Path, disk: Path) -> None:
     folder = disk / "run"
     folder.mkdir()
-    with Postgres(disk) as server:
+    # On a disk, and within reach of the server's own user.
+    with Postgres(Path("/var/tmp")) as server:
         psql = [str(server.programs / "psql"), "--no-psqlrc", "--quiet", server.url]
         (folder / "deals.yaml").write_text(PIPELINE.format(url=server.url))
 

@@ -3,6 +3,7 @@
 Prints each way's median seconds as JSON. The ways take turns, on lines that are in memory and on one thread.
 """
 
+import io
 import json
 import logging
 import statistics
@@ -111,7 +112,7 @@ def on_beam(way: str) -> int:
 
 
 def orjson_loop() -> int:
-    good, bad = [], []
+    good, bad = io.BytesIO(), []
     for line in LINES:
         try:
             deal = orjson.loads(line)
@@ -120,15 +121,23 @@ def orjson_loop() -> int:
                 raise ValueError("it is not valid")
             kept = {"record_id": str(deal["record_id"]), "amount": amount, "stage": deal.get("stage", "Unknown")}
             kept["_processed_at"] = datetime.now(UTC)
-            good.append(orjson.dumps(kept))
+            good.write(orjson.dumps(kept, option=orjson.OPT_APPEND_NEWLINE))
         except ValueError as error:
             bad.append((line, repr(error)))
-    return len(good)
+    return len(LINES) - len(bad)
+
+
+def native_loop() -> int:
+    good, bad = io.BytesIO(), []
+    for result in bycatch.Steps.from_yaml(sys.argv[2]).batches(LINES):
+        good.write(b"\n".join([*result.outputs, b""]))
+        bad += result.failures
+    return len(LINES) - len(bad)
 
 
 def run(way: str) -> int:
     if way == "native":
-        return len(bycatch.Steps.from_yaml(sys.argv[2]).collect(LINES).outputs)
+        return native_loop()
     return orjson_loop() if way == "orjson" else on_beam(way)
 
 

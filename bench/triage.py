@@ -69,7 +69,9 @@ def compare(title: str, few: Path, many: Path, ask: Callable[[Path], object]) ->
 
 def first_view(folder: Path) -> None:
     """Starts the console, and fetches the page and what that asks for before any click."""
-    with subprocess.Popen([BYCATCH, "ui", "deals.yaml"], cwd=folder, stdout=subprocess.PIPE, text=True) as console:
+    with subprocess.Popen(
+        [BYCATCH, "ui", "deals.yaml"], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as console:
         try:
             url = next(word for line in console.stdout or [] for word in line.split() if word.startswith("http://"))
             for path in ["", "api/overview", "api/status", "api/groups", "api/list"]:
