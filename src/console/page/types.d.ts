@@ -19,7 +19,7 @@ interface Failures { group: string; step: string; category: string; pattern: str
 interface Group extends Failures { share: number; last_seen_at: string; trend: string; recent: number[] }
 interface Letter {
   id: number; step: string; category: string; reason: string; error_type: string; error_message: string;
-  stack_trace: string | null; source_topic: string; position: number; retry_count: number; failed_at: string;
+  stack_trace: string | null; source_topic: string; partition?: number; position: number; retry_count: number; failed_at: string;
   raw_message?: string; raw_base64?: string; edited_message?: string; edited_base64?: string; element: string | null;
   resolution: string | null;
 }
