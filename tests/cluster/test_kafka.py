@@ -5,7 +5,7 @@ import random
 import time
 
 import pytest
-from confluent_kafka import TopicPartition
+from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 from harness import api, records, wait_until
 
@@ -151,6 +151,28 @@ def test_backoff_and_pauses_keep_the_seat_in_the_group_and_lag_is_the_backlog(pr
         assert members() == before and len(before) == 1
         copy.drain()
     assert sorted(calls) == sorted([3, *range(35)])
+
+
+def test_a_copy_that_is_fenced_takes_its_seat_back(project, topics):
+    source, group = topics.create(), f"bycatch-{project.name}"
+    project.write(source=project.source(source), sink={"file": "out.jsonl"})
+    topics.send(source, records([0]))
+    copy = project.start()
+    project.wait_for(written=1)
+
+    def member():
+        return "".join(each.id for each in topics.admin.list_groups(group, 10)[0].members)
+
+    # A member's id is its seat and a UUID.
+    first = member()
+    seat = {"group.id": group, "group.instance.id": first[:-37], "partition.assignment.strategy": "cooperative-sticky"}
+    rival = Consumer(topics.config | seat | {"enable.auto.commit": False})
+    rival.subscribe([source])
+    wait_until(lambda: member() != first)
+    wait_until(lambda: (message := rival.poll(0.1)) is not None and message.error())
+    topics.send(source, records([1]))
+    project.wait_for(written=2)
+    copy.drain()
 
 
 def test_offsets_lost_to_retention_are_reported(project, topics):

@@ -47,7 +47,7 @@ Member::Member(const Cluster& cluster, const std::string& group, const std::stri
 Member::~Member() {
   std::unique_lock lock(mutex_);
   is_in_use_ = false;
-  const bool is_reachable = trouble_.empty() && !failure_;
+  const bool is_reachable = trouble_.empty() && !failure_ && !was_fenced_;
   changed_.notify_all();
   lock.unlock();
   measurer_ = {};
@@ -112,6 +112,10 @@ void Member::keep_polling(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
       const Owned<rd_kafka_message_t> message = poll(50);
+      if (!keeps_seat_ && KAFKA(fatal_error)(client_.get(), nullptr, 0) == RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID) {
+        was_fenced_ = true;
+        return;
+      }
       client_.check_welcome();
       if (message && message->err == RD_KAFKA_RESP_ERR__FATAL)
         fatal("kafka", std::string("Kafka: ") + KAFKA(message_errstr)(message.get()));
@@ -174,6 +178,7 @@ std::optional<Assignment> Member::next_assignment(std::set<Place>& places) {
   is_in_use_ = false;
   changed_.notify_all();
   const bool is_ready = changed_.wait_for(lock, 100ms, [&] { return is_settled_ && partition_count_ > 0; });
+  if (was_fenced_) return std::nullopt;
   if (failure_) std::rethrow_exception(failure_);
   if (!is_ready) return std::nullopt;
   is_in_use_ = true;
@@ -187,7 +192,7 @@ std::optional<Assignment> Member::next_assignment(std::set<Place>& places) {
 
 bool Member::has_changed() const {
   const std::scoped_lock lock(mutex_);
-  return has_changed_ || failure_;
+  return has_changed_ || failure_ || was_fenced_;
 }
 
 Membership::Health Member::health() const {

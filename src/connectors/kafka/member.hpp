@@ -26,6 +26,8 @@ class Member {
   /// As in `Membership`. The set is that of the assignment.
   std::optional<Assignment> next_assignment(std::set<Place>& places);
   bool has_changed() const;
+  /// A broker that restarts can forget who last took the seat, and fence its owner. Only a new member gets it back.
+  bool was_fenced() const { return was_fenced_; }
   Membership::Health health() const;
 
   /// The group's own offsets, where it has any.
@@ -51,6 +53,7 @@ class Member {
   bool is_settled_ = false;   ///< The group has said what `places_` are.
   bool has_changed_ = false;  ///< Since they were last handed out.
   bool is_in_use_ = false;    ///< A run is working on them.
+  std::atomic<bool> was_fenced_ = false;
   std::exception_ptr failure_;
   Offsets done_;
   Offsets uncommitted_;

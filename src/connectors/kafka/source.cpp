@@ -23,6 +23,7 @@ void KafkaSource::forget_positions() {
 }
 
 std::optional<Assignment> KafkaSource::next_assignment(const Context& /*context*/) {
+  if (member_ && member_->was_fenced()) member_.reset();
   if (!member_) member_ = std::make_unique<Member>(options_.cluster, options_.group, seat_, options_.topics);
   return member_->next_assignment(places_);
 }
