@@ -195,7 +195,8 @@ ExitCode reset(const Invocation& invocation) {
     if (!plan.losses.empty() && !invocation.arguments.yes && !user_agrees(plan.losses)) {
       fatal(usage_error, "nothing was reset; --yes resets without asking");
     }
-    // The checkpoints go first. A crash in between then leaves output that is refused, never input that is skipped.
+    // The positions go first, the group's before the store's. A crash in between then leaves output that is refused,
+    // never input that is skipped.
     if (Membership* const group = loaded.pipeline.source->membership()) group->forget_positions();
     folder.clear();
     for (const Sink::Removal& removal : plan.removals) removal.carry_out();

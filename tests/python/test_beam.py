@@ -263,6 +263,26 @@ def test_beams_error_handler_gets_our_failures_with_its_own(runner):
     assert {(letter["raw_message"], letter["category"]) for letter in letters} == {("0", "poison"), ("1", "validation")}
 
 
+def test_what_beam_catches_in_a_subprocess_joins_our_failures(tmp_path):
+    def build(pipeline):
+        with error_handling.CollectingErrorHandler() as handler:
+            theirs = beam.Map(lambda n: n or os._exit(1)).with_exception_handling(
+                error_handler=handler,
+                use_subprocess=True,
+                on_failure_callback=lambda _, element: (tmp_path / "told").write_text(str(element)),
+            )
+            ours = Composer.of(pipeline | beam.Create([0, 1]) | theirs).map("Length", len)
+            handler.add_error_pcollection(ours.failures | beam.Map(bycatch.Failure.to_bad_record))
+        return [handler.output()]
+
+    (bad,) = gather(build)
+    assert {(str(element), kind.__name__) for element, (kind, _, _) in bad} == {
+        ("0", "BrokenProcessPool"),
+        ("1", "TypeError"),
+    }
+    assert (tmp_path / "told").read_text() == "0"
+
+
 def test_an_error_handler_must_be_closed_once_and_last():
     pipeline = beam.Pipeline("FnApiRunner")
     bad = pipeline | beam.Create([1])
