@@ -44,10 +44,8 @@ target_link_libraries(http_tests PRIVATE bycatch_needs::httplib OpenSSL::SSL)
 
 add_dependencies(faults_tests example_troublemaker)
 
-# All in one process, so that they share a server. Those left out are about SQLite's file, or are slow and add little.
-string(JOIN : left_out *UnwritableStore* *AHundredTimes* Model.* *.ReadsA* *Spreadsheet* *.ShowPoints* *.WhereSees* *.Loose*
-  *.HoldsFor* *.ARefused* *.OnlyTheSame* *.DoesNotWait* *.NamesEach* *FileResolves* *.ADryRun*)
-add_test(NAME triage.on_postgres COMMAND triage_tests --gtest_filter=-${left_out})
+# All in one process, so that they share a server. The one left out limits the size of SQLite's file.
+add_test(NAME triage.on_postgres COMMAND triage_tests --gtest_filter=-*UnwritableStore*)
 set_tests_properties(triage.on_postgres PROPERTIES ENVIRONMENT BYCATCH_TEST_ON_POSTGRES=1 LABELS slow)
 
 # Debian's own Python, which has its Selenium.
