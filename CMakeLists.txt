@@ -2,12 +2,14 @@ cmake_minimum_required(VERSION 3.25)
 project(bycatch VERSION 0.1.0 LANGUAGES CXX)
 
 option(BYCATCH_TESTS "Build the tests, the examples and the benchmark" OFF)
+option(BYCATCH_CLOUD "Build the Google Cloud connectors, which need google-cloud-cpp" OFF)
 option(BYCATCH_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)

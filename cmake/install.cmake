@@ -9,5 +9,6 @@ install(EXPORT bycatch-targets NAMESPACE bycatch:: DESTINATION ${package_dir})
 install(DIRECTORY include/bycatch TYPE INCLUDE)
 
 write_basic_package_version_file(bycatch-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/bycatch-config.cmake cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/bycatch-config-version.cmake
-  DESTINATION ${package_dir})
+configure_file(cmake/bycatch-config.cmake.in bycatch-config.cmake @ONLY)
+install(FILES cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/bycatch-config.cmake
+  ${PROJECT_BINARY_DIR}/bycatch-config-version.cmake DESTINATION ${package_dir})

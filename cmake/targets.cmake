@@ -6,11 +6,23 @@ function(bycatch_warnings target)
     $<$<BOOL:${BYCATCH_WERROR}>:-Werror>)
 endfunction()
 
+# The files of one directory are compiled as one, since most of the time goes into their common headers. Their
+# file-local names must therefore differ.
+function(bycatch_unify target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH directory)
+    cmake_path(GET directory FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # bycatch_folder(PATH LINKS...): src/PATH as one library, named after the path (connectors/file: bycatch_connectors_file).
 function(bycatch_folder path)
   string(REPLACE "/" "_" target "bycatch_${path}")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${path}/*.cpp")
   add_library(${target} STATIC ${sources})
+  bycatch_unify(${target} ${sources})
   target_compile_features(${target} PUBLIC cxx_std_23)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

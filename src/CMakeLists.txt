@@ -1,14 +1,14 @@
 # One library per folder, lowest layer first. A folder may use only what it lists here; `./dev lint` checks that.
-bycatch_folder(core bycatch_needs::cctz bycatch_needs::xxhash ${CMAKE_DL_LIBS})
+bycatch_folder(core absl::time bycatch_needs::xxhash ${CMAKE_DL_LIBS})
 bycatch_folder(json bycatch_core simdjson::simdjson)
-bycatch_folder(cel bycatch_core bycatch_json bycatch_needs::re2 bycatch_needs::cctz)
+bycatch_folder(cel bycatch_core bycatch_json bycatch_needs::re2 absl::time)
 bycatch_folder(io bycatch_core)
 bycatch_folder(formats bycatch_core bycatch_io bycatch_json bycatch_needs::isal bycatch_needs::zstd)
 bycatch_folder(runner bycatch_core)
 bycatch_folder(engine bycatch_core bycatch_runner Threads::Threads)
 bycatch_folder(crash bycatch_core bycatch_runner Threads::Threads)
 bycatch_folder(options bycatch_core bycatch_json)
-bycatch_folder(steps bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_options bycatch_needs::cctz
+bycatch_folder(steps bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_options absl::time
   bycatch_needs::re2)
 bycatch_folder(pq bycatch_core)
 # Only its headers: libpq is loaded when it is first used.
@@ -25,6 +25,9 @@ bycatch_folder(connectors/kafka bycatch_core bycatch_json bycatch_formats bycatc
 find_path(BYCATCH_rdkafka_INCLUDE_DIR librdkafka/rdkafka.h REQUIRED)
 target_include_directories(bycatch_connectors_kafka SYSTEM PRIVATE ${BYCATCH_rdkafka_INCLUDE_DIR})
 bycatch_folder(connectors/postgres bycatch_core bycatch_json bycatch_options bycatch_pq)
+bycatch_folder(connectors/gcp bycatch_core bycatch_io bycatch_json bycatch_formats bycatch_options bycatch_connectors_file
+  Threads::Threads)
+add_subdirectory(connectors/gcp)
 bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine bycatch_pq SQLite::SQLite3)
 bycatch_folder(embed bycatch_core bycatch_runner bycatch_engine bycatch_store)
 bycatch_folder(host bycatch_core bycatch_io bycatch_runner bycatch_engine bycatch_crash bycatch_store)
@@ -36,8 +39,8 @@ bycatch_folder(observe bycatch_core bycatch_io bycatch_json bycatch_options byca
 bycatch_folder(console bycatch_core bycatch_io bycatch_json bycatch_triage bycatch_observe bycatch_web)
 add_subdirectory(console/page)
 bycatch_folder(config bycatch_core bycatch_io bycatch_json bycatch_options bycatch_runner bycatch_engine bycatch_steps
-  bycatch_connectors_file bycatch_connectors_http bycatch_connectors_kafka bycatch_connectors_postgres bycatch_pq
-  bycatch_store bycatch_triage bycatch_observe yaml-cpp)
+  bycatch_connectors_file bycatch_connectors_http bycatch_connectors_kafka bycatch_connectors_postgres
+  bycatch_connectors_gcp bycatch_pq bycatch_store bycatch_triage bycatch_observe bycatch_needs::yaml)
 bycatch_folder(cli bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_engine bycatch_steps
   bycatch_store bycatch_host bycatch_triage bycatch_observe bycatch_console bycatch_config)
 find_package(CLI11 REQUIRED)

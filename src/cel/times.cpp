@@ -4,7 +4,7 @@
 #include "core/text.hpp"
 #include "core/time_zone.hpp"
 
-#include <cctz/civil_time.h>
+#include <absl/time/civil_time.h>
 
 #include <array>
 #include <cmath>
@@ -95,15 +95,15 @@ enum class Part : std::uint8_t {
   millis
 };
 
-std::int64_t part_of_timestamp(Part part, const cctz::civil_second& time, std::int32_t nanos) {
+std::int64_t part_of_timestamp(Part part, const absl::CivilSecond& time, std::int32_t nanos) {
   switch (part) {
     case Part::year: return time.year();
     case Part::month: return time.month() - 1;
     case Part::date: return time.day();
     case Part::day_of_month: return time.day() - 1;
-    // cctz counts from Monday, and CEL from Sunday.
-    case Part::day_of_week: return (static_cast<int>(cctz::get_weekday(cctz::civil_day(time))) + 1) % 7;
-    case Part::day_of_year: return cctz::get_yearday(cctz::civil_day(time)) - 1;
+    // Abseil counts from Monday, and CEL from Sunday.
+    case Part::day_of_week: return (static_cast<int>(absl::GetWeekday(time)) + 1) % 7;
+    case Part::day_of_year: return absl::GetYearDay(time) - 1;
     case Part::hours: return time.hour();
     case Part::minutes: return time.minute();
     case Part::seconds: return time.second();
@@ -122,9 +122,9 @@ std::int64_t part_of_duration(Part part, std::int64_t nanos) {
 }
 
 /// Finding a zone takes a lock that all threads share, and a rule nearly always asks for the same one again.
-const std::optional<cctz::time_zone>& zone_named(Context& context, std::string_view name) {
+const std::optional<absl::TimeZone>& zone_named(Context& context, std::string_view name) {
   thread_local std::string last_name;
-  thread_local std::optional<cctz::time_zone> last_zone;
+  thread_local std::optional<absl::TimeZone> last_zone;
   if (name != last_name) {
     context.spend(200);
     last_zone = find_time_zone(name);
@@ -139,12 +139,12 @@ Value get_part(Part part, Context& context, Arguments arguments) {
   if (!time.is(Kind::timestamp)) return context.mismatch("a part of a time", arguments);
   const Instant instant = time.instant();
   if (arguments.size() == 1) {
-    return Value::int64(part_of_timestamp(part, cctz::civil_second(1970) + instant.seconds, instant.nanos));
+    return Value::int64(part_of_timestamp(part, absl::CivilSecond(1970) + instant.seconds, instant.nanos));
   }
   const auto& zone = zone_named(context, arguments[1].text());
   if (!zone) return context.fail(errors::bad_value, "unknown time zone", arguments[1]);
-  const cctz::time_point<cctz::seconds> point{cctz::seconds(instant.seconds)};
-  return Value::int64(part_of_timestamp(part, cctz::convert(point, *zone), instant.nanos));
+  return Value::int64(
+      part_of_timestamp(part, absl::ToCivilSecond(absl::FromUnixSeconds(instant.seconds), *zone), instant.nanos));
 }
 
 template <Part part>

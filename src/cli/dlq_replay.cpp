@@ -3,6 +3,7 @@
 #include "triage/replay.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

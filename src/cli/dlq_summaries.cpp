@@ -8,6 +8,7 @@
 #include "triage/summaries.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

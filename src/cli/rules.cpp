@@ -9,6 +9,7 @@
 #include "steps/rule.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 

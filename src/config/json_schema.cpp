@@ -2,6 +2,7 @@
 #include "json/writer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -10,7 +11,7 @@ namespace {
 
 using Type = Option::Type;
 
-std::string quoted(std::string_view text) {
+std::string json_string(std::string_view text) {
   Buffer out;
   json::write_string(text, out);
   return std::string(out.view());
@@ -36,8 +37,8 @@ class SchemaWriter {
  private:
   std::string schema_of(const Option& option, const std::string& indent, const Option* element = nullptr) {
     std::vector<std::string> parts;
-    if (!option.doc.empty()) parts.push_back("\"description\": " + quoted(option.doc));
-    if (!option.fallback.empty()) parts.push_back("\"default\": " + quoted(option.fallback));
+    if (!option.doc.empty()) parts.push_back("\"description\": " + json_string(option.doc));
+    if (!option.fallback.empty()) parts.push_back("\"default\": " + json_string(option.fallback));
     if (element != nullptr) {
       parts.push_back(R"("type": ["array", "null"], "items": )" + schema_of(*element, indent));
     } else if (option.type != Type::any) {
@@ -71,9 +72,9 @@ class SchemaWriter {
     std::vector<std::string> properties;
     std::vector<std::string> required;
     for (const Option& key : option.keys) {
-      properties.push_back(fmt::format("\n{}  {}: {}", indent, quoted(key.name),
+      properties.push_back(fmt::format("\n{}  {}: {}", indent, json_string(key.name),
                                        schema_of(key, indent + "  ", key.name == "steps" ? step : nullptr)));
-      if (key.required) required.push_back(quoted(key.name));
+      if (key.required) required.push_back(json_string(key.name));
     }
     return fmt::format(
         R"("type": ["object", "null"{}], "additionalProperties": false, "required": [{}], "properties": {{{}}})",

@@ -9,6 +9,7 @@
 #include "options/policies.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -9,6 +9,7 @@
 #include "steps/literal.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

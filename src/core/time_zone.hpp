@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cctz/time_zone.h>
+#include <absl/time/time.h>
 
 #include <optional>
 #include <string_view>
@@ -9,6 +9,6 @@ namespace bycatch {
 
 /// A zone of the IANA database such as `Europe/Paris`, `UTC`, or a fixed offset such as `+02:00`.
 /// The name may come from a record: it is never taken as a path.
-std::optional<cctz::time_zone> find_time_zone(std::string_view name);
+std::optional<absl::TimeZone> find_time_zone(std::string_view name);
 
 }  // namespace bycatch

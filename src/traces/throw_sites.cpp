@@ -3,7 +3,6 @@
 
 #include "runner/exceptions.hpp"
 
-#include <backtrace.h>
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <fmt/format.h>
@@ -14,6 +13,13 @@
 #include <map>
 #include <mutex>
 #include <vector>
+
+#if __has_include(<backtrace.h>)
+#include <backtrace.h>
+#else
+#include <bit>
+#include <stacktrace>
+#endif
 
 namespace bycatch {
 namespace {
@@ -34,44 +40,48 @@ struct Frame {
   std::string place;
 };
 
+#if __has_include(<backtrace.h>)
+std::string readable(const char* name) { return std::string_view(name).starts_with("_Z") ? demangle(name) : name; }
+
 /// One for each function that is inlined at the address, innermost first.
-std::vector<Frame> frames_at(void* return_address) {
+std::vector<Frame> frames_at(std::uintptr_t call) {
   const auto ignore = [](void*, const char*, int) {};
   static backtrace_state* const state = backtrace_create_state(nullptr, /*threaded=*/1, ignore, nullptr);
-  const std::uintptr_t call = reinterpret_cast<std::uintptr_t>(return_address) - 1;
   std::vector<Frame> frames;
   const auto add_source_line = [](void* data, std::uintptr_t, const char* file, int line, const char* function) {
     if (function != nullptr && file != nullptr)
-      static_cast<std::vector<Frame>*>(data)->push_back({function, fmt::format("{}:{}", file, line)});
+      static_cast<std::vector<Frame>*>(data)->push_back({readable(function), fmt::format("{}:{}", file, line)});
     return 0;
   };
   const auto add_symbol = [](void* data, std::uintptr_t, const char* symbol, std::uintptr_t, std::uintptr_t) {
-    static_cast<std::vector<Frame>*>(data)->push_back({symbol != nullptr ? symbol : "?"});
+    static_cast<std::vector<Frame>*>(data)->push_back({symbol != nullptr ? readable(symbol) : "?"});
   };
   backtrace_pcinfo(state, call, add_source_line, ignore, &frames);
-  if (!frames.empty()) return frames;
-
-  backtrace_syminfo(state, call, add_symbol, ignore, &frames);
-  if (Dl_info module{}; !frames.empty() && ::dladdr(return_address, &module) != 0) {
-    frames[0].place =
-        fmt::format("{}+{:#x}", module.dli_fname, call - reinterpret_cast<std::uintptr_t>(module.dli_fbase));
-  }
+  if (frames.empty()) backtrace_syminfo(state, call, add_symbol, ignore, &frames);
   return frames;
 }
+#else
+std::vector<Frame> frames_at(std::uintptr_t call) {
+  // An entry is an address, which the standard gives no way to make from one.
+  const auto entry = std::bit_cast<std::stacktrace_entry>(call);
+  const std::string file = entry.source_file();
+  return {{entry.description(), file.empty() ? "" : fmt::format("{}:{}", file, entry.source_line())}};
+}
+#endif
 
 std::string symbolize(const std::vector<void*>& stack) {
   std::string trace;
   for (void* const address : stack) {
-    for (const Frame& frame : frames_at(address)) {
+    const std::uintptr_t call = reinterpret_cast<std::uintptr_t>(address) - 1;
+    for (Frame& frame : frames_at(call)) {
       // What follows is the same for every step: the runner and its thread.
-      if (frame.function.starts_with("_ZN7bycatch6Runner")) return trace;
-      const bool is_glue = frame.function.starts_with("_ZSt13__invoke") ||
-                           frame.function.starts_with("_ZSt8__invoke") || frame.function.starts_with("_ZSt6invoke") ||
+      if (frame.function.starts_with("bycatch::Runner::")) return trace;
+      if (Dl_info module{}; frame.place.empty() && ::dladdr(address, &module) != 0)
+        frame.place =
+            fmt::format("{}+{:#x}", module.dli_fname, call - reinterpret_cast<std::uintptr_t>(module.dli_fbase));
+      const bool is_glue = frame.function.contains("std::__invoke") || frame.function.contains("std::invoke") ||
                            frame.place.contains("/bycatch/detail/") || frame.place.contains("/bycatch/step.hpp");
-      if (!is_glue)
-        trace += fmt::format("{} at {}\n",
-                             frame.function.starts_with("_Z") ? demangle(frame.function.c_str()) : frame.function,
-                             frame.place);
+      if (!is_glue) trace += fmt::format("{} at {}\n", frame.function, frame.place);
     }
   }
   return trace;

@@ -6,6 +6,7 @@
 #include "triage/summaries.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace bycatch::triage {
 namespace {

@@ -1,5 +1,5 @@
 import pytest
-from harness import Project, Topics
+from harness import KafkaProject, Topics
 
 from tools.servers import Kafka, Postgres
 
@@ -23,6 +23,6 @@ def topics(kafka):
 
 @pytest.fixture
 def project(tmp_path, topics):
-    project = Project(tmp_path, topics)
+    project = KafkaProject(tmp_path, topics)
     yield project
     project.end_all()

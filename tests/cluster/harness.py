@@ -1,37 +1,15 @@
-"""Drives the command, and looks at topics through a client that is not ours."""
+"""Looks at topics through a client that is not ours."""
 
-import itertools
 import json
-import os
-import signal
-import subprocess
 import threading
-import time
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import psycopg2
-import yaml
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
-BUILD = Path(os.environ.get("BYCATCH_BUILD", Path(__file__).parents[2] / "build"))
-COMMAND = BUILD / "examples/troublemaker"
-SERIAL = itertools.count()
-NO_THRESHOLDS = {"warn": "off", "alert": "off", "pause": "off"}
-
-
-def wait_until(holds, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := holds()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
-    return result
-
-
-def records(ids, **more):
-    return [json.dumps({"id": n} | more).encode() for n in ids]
+from tests.support.project import BUILD, SERIAL, Project, wait_until
 
 
 def sql(server, statement):
@@ -115,36 +93,12 @@ class Topics:
             return consumer.committed([TopicPartition(topic, 0)], 10)[0].offset
 
 
-class Copy:
-    """A `bycatch run`. Signals reach its supervisor and its worker alike."""
-
-    def __init__(self, folder):
-        self.log = folder / f"copy-{next(SERIAL)}.log"
-        with self.log.open("wb") as log:
-            self.process = subprocess.Popen(
-                [COMMAND, "run", "p.yaml"], cwd=folder, stdout=log, stderr=log, start_new_session=True
-            )
-
-    def signal(self, number):
-        os.killpg(self.process.pid, number)
-
-    def kill(self):
-        self.signal(signal.SIGKILL)
-        self.process.wait()
-
-    def drain(self):
-        self.process.terminate()
-        assert self.process.wait(60) == 0, self.log.read_text()
-
-
-class Project:
-    """A folder with `p.yaml`."""
+class KafkaProject(Project):
+    program = BUILD / "examples/troublemaker"
 
     def __init__(self, folder, topics):
-        self.folder = folder
+        super().__init__(folder)
         self.topics = topics
-        self.name = f"pipeline-{next(SERIAL)}"
-        self.copies = []
 
     def source(self, topic, **more):
         config = {"session.timeout.ms": 3000, "heartbeat.interval.ms": 200}
@@ -152,39 +106,3 @@ class Project:
 
     def sink(self, topic, **more):
         return {"kafka": {"brokers": self.topics.brokers, "topic": topic} | more}
-
-    def write(self, **keys):
-        usual = {"name": self.name, "state_dir": "state", "thresholds": NO_THRESHOLDS, "retry": {"base": "50ms"}}
-        (self.folder / "p.yaml").write_text(yaml.safe_dump(usual | keys, sort_keys=False))
-
-    def command(self, words, *options, code=0):
-        arguments = [COMMAND, *words.split(), "p.yaml", *options]
-        result = subprocess.run(arguments, cwd=self.folder, capture_output=True, text=True, timeout=120, check=False)
-        assert result.returncode == code, result.stderr
-        return result
-
-    def run(self, code=0):
-        """Gives the counts of written and dead."""
-        ledger = json.loads(self.command("run", "--json", code=code).stdout)
-        return ledger["written"], ledger["dead"]
-
-    def start(self):
-        self.copies.append(Copy(self.folder))
-        return self.copies[-1]
-
-    def status(self):
-        arguments = [COMMAND, "status", "p.yaml", "--json"]
-        return json.loads(subprocess.run(arguments, cwd=self.folder, capture_output=True, check=False).stdout or "{}")
-
-    def wait_for(self, seconds=60, **wanted):
-        wait_until(lambda: wanted.items() <= self.status().items(), seconds)
-
-    def letters(self):
-        return [json.loads(line) for line in self.command("dlq export").stdout.splitlines()]
-
-    def end_all(self):
-        print(self.status())
-        for copy in self.copies:
-            if copy.process.poll() is None:
-                copy.kill()
-            print(f"{copy.log.name}:\n{copy.log.read_text()[-3000:]}")

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from harness import records, sql, wait_until
+from harness import sql
+
+from tests.support.project import records, wait_until
 
 FULL = os.environ.get("BYCATCH_CHAOS") == "full"
 STEPS = [

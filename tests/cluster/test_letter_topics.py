@@ -4,7 +4,8 @@ import json
 import struct
 
 import pytest
-from harness import records
+
+from tests.support.project import records
 
 ORIGINAL = {"key": b"\x00k", "value": b'{"id":7}', "headers": [("trace", b"abc")]}
 CONNECT = {

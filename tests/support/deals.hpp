@@ -3,6 +3,7 @@
 #include "support/folder.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 namespace bycatch::test {

@@ -6,6 +6,7 @@
 #include "json/value_type.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <iomanip>
 

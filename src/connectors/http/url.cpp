@@ -8,8 +8,6 @@
 namespace bycatch::http {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 std::optional<char> escape_at(std::string_view text, std::size_t at) {
   if (text[at] != '%' || text.size() - at < 3) return std::nullopt;
   unsigned char byte = 0;
@@ -30,15 +28,15 @@ std::optional<UrlParts> split_url(std::string_view url) {
   const std::size_t scheme_end = url.find("://");
   UrlParts parts{.scheme = url.substr(0, scheme_end)};
   const std::string scheme = to_lower(parts.scheme);
-  if (scheme_end == npos || (scheme != "http" && scheme != "https")) return std::nullopt;
+  if (scheme_end == std::string_view::npos || (scheme != "http" && scheme != "https")) return std::nullopt;
   url.remove_prefix(scheme_end + 3);
-  if (const std::size_t mark = url.find('?'); mark != npos) {
+  if (const std::size_t mark = url.find('?'); mark != std::string_view::npos) {
     parts.query = url.substr(mark + 1);
     url = url.substr(0, mark);
   }
   parts.host = url.substr(0, url.find('/'));
   parts.path = url.substr(parts.host.size());
-  if (const std::size_t at = parts.host.rfind('@'); at != npos) {
+  if (const std::size_t at = parts.host.rfind('@'); at != std::string_view::npos) {
     parts.userinfo = parts.host.substr(0, at);
     parts.host.remove_prefix(at + 1);
   }
@@ -65,7 +63,7 @@ std::optional<std::string> problem_with_url(std::string_view url) {
 bool is_loopback(std::string_view url) {
   const std::string_view name = split_host(split_url(url).value_or(UrlParts()).host).first;
   return name == "localhost" || name == "[::1]" ||
-         (name.starts_with("127.") && name.find_first_not_of("0123456789.") == npos);
+         (name.starts_with("127.") && name.find_first_not_of("0123456789.") == std::string_view::npos);
 }
 
 std::string percent_encode(std::string_view text) {

@@ -5,6 +5,7 @@
 #include "connectors/postgres/loader.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <atomic>
 

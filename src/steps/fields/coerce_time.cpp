@@ -17,7 +17,7 @@ struct Reading {
   std::optional<int> offset_seconds;
 };
 
-const cctz::civil_second epoch(1970, 1, 1);
+const absl::CivilSecond epoch(1970, 1, 1);
 
 /// Digits of a second's fraction that the unit counts in.
 std::optional<int> epoch_unit(std::string_view format) {
@@ -54,17 +54,20 @@ bool has_any(std::string_view format, std::initializer_list<std::string_view> pa
 
 std::optional<Reading> read_format(std::string_view text, std::string format) {
   if (const auto unit = epoch_unit(format)) return read_epoch_count(text, *unit);
-  // cctz spells these its own way. Its %Y takes any number of digits, which misreads `20240131` and `1/2/24`.
+  // Abseil spells these its own way. Its %Y takes any number of digits, which misreads `20240131` and `1/2/24`.
   for (const auto& [from, to] : {std::pair{"%S.%f", "%E*S"}, {"%Y", "%E4Y"}, {"%z", "%Ez"}}) {
     if (const std::size_t at = format.find(from); at != std::string::npos) format.replace(at, std::strlen(from), to);
   }
-  // The public `parse` gives one count of ticks, which cannot hold both far years and nanoseconds.
-  cctz::time_point<cctz::seconds> seconds;
-  cctz::detail::femtoseconds femtos{};
-  if (text.contains('\0') || !cctz::detail::parse(format, std::string(text), cctz::utc_time_zone(), &seconds, &femtos))
-    return std::nullopt;
+  absl::Time time;
+  if (text.contains('\0') || !absl::ParseTime(format, std::string(text), &time, nullptr)) return std::nullopt;
+  // Abseil takes these words under any format.
+  if (time == absl::InfiniteFuture() || time == absl::InfinitePast()) return std::nullopt;
 
-  Reading reading{seconds.time_since_epoch().count(), fmt::format("{:015}", femtos.count())};
+  const timespec parts = absl::ToTimespec(time);
+  Reading reading{parts.tv_sec, fmt::format("{:09}", parts.tv_nsec)};
+  // It stops at nanoseconds, so finer digits come from the text.
+  if (const std::size_t point = text.find("." + reading.fraction); point != std::string_view::npos)
+    reading.fraction = text.substr(point + 1, text.find_first_not_of("0123456789", point + 1) - point - 1);
   reading.fraction.erase(reading.fraction.find_last_not_of('0') + 1);
   if (has_any(format, {"%Ez", "%E*z", "%s", "GMT", "UTC"}) || format.ends_with('Z')) reading.offset_seconds = 0;
   return reading;
@@ -107,12 +110,12 @@ std::expected<Reading, const char*> read(const Field& field, std::string_view te
           : "no such day or time exists, its zone is an abbreviation, or `format` must say how it is written");
 }
 
-Value date_value(cctz::civil_second time, Arena& arena) {
+Value date_value(absl::CivilSecond time, Arena& arena) {
   return Value::quoted(arena.copy(fmt::format("{:04}-{:02}-{:02}", time.year(), time.month(), time.day())));
 }
 
-cctz::civil_second in_zone(std::int64_t seconds, const Field& field) {
-  return cctz::convert(cctz::time_point<cctz::seconds>(cctz::seconds(seconds)), field.zone);
+absl::CivilSecond in_zone(std::int64_t seconds, const Field& field) {
+  return absl::ToCivilSecond(absl::FromUnixSeconds(seconds), field.zone);
 }
 
 }  // namespace
@@ -134,17 +137,17 @@ Coerced to_time(const Field& field, const Value& value, std::string_view text, A
   if (field.type == Type::date) {
     const auto local =
         field.has_zone && reading->offset_seconds ? in_zone(seconds, field) : epoch + reading->local_seconds;
-    if (cctz::civil_day(local) != local || reading->fraction.find_first_not_of('0') != std::string::npos) {
+    if (absl::CivilDay(local) != local || reading->fraction.find_first_not_of('0') != std::string::npos) {
       return std::unexpected("its time of day would be lost");
     }
     return date_value(local, arena);
   }
   if (!reading->offset_seconds) {
-    const auto lookup = field.zone.lookup(epoch + reading->local_seconds);
-    if (lookup.kind != cctz::time_zone::civil_lookup::UNIQUE) {
+    const auto lookup = field.zone.At(epoch + reading->local_seconds);
+    if (lookup.kind != absl::TimeZone::TimeInfo::UNIQUE) {
       return std::unexpected("the clocks changed then, so in `timezone` that time came twice or never");
     }
-    seconds = lookup.pre.time_since_epoch().count();
+    seconds = absl::ToUnixSeconds(lookup.pre);
   }
   return Value::quoted(arena.copy(format_utc(seconds, reading->fraction)));
 }

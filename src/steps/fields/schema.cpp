@@ -6,6 +6,7 @@
 #include "steps/literal.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

@@ -4,7 +4,7 @@
 #include "json/value.hpp"
 #include "options/component.hpp"
 
-#include <cctz/time_zone.h>
+#include <absl/time/time.h>
 #include <re2/re2.h>
 
 #include <unordered_set>
@@ -42,7 +42,7 @@ struct Field {
   bool pattern_is_anchored = false;
 
   std::vector<std::string> formats;
-  cctz::time_zone zone = cctz::utc_time_zone();
+  absl::TimeZone zone = absl::UTCTimeZone();
   bool has_zone = false;
   char decimal_mark = 0;  ///< 0 unless the user named one.
 

@@ -1,6 +1,7 @@
 #include "store/postgres/mailbox.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace bycatch::postgres {
 

@@ -5,6 +5,7 @@
 #include <bycatch/error.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace bycatch::postgres {
 namespace {

@@ -7,6 +7,7 @@
 #include <bycatch/error.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace bycatch::postgres {
 namespace {

@@ -7,6 +7,7 @@
 #include "store/letter.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace bycatch::sql {
 namespace {

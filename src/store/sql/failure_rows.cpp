@@ -5,6 +5,7 @@
 #include "store/sql/encoding.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace bycatch::sql {
 namespace {
