@@ -1,8 +1,8 @@
 function(bycatch_warnings target)
   # Designated initializers leave fields at their defaults on purpose.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
-    # GCC 12 gives these for correct uses of std::string and std::optional.
-    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>"
+    # GCC gives these for correct uses of std::string, std::optional and fmt.
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized;-Wno-array-bounds>"
     $<$<BOOL:${BYCATCH_WERROR}>:-Werror>)
 endfunction()
 

@@ -51,7 +51,7 @@ class SchemaWriter {
   std::string constraints_of(const Option& option, const std::string& indent, const Option* step = nullptr) {
     if (!option.choices.empty()) {
       std::vector<std::string> choices(option.choices.size());
-      std::ranges::transform(option.choices, choices.begin(), quoted);
+      std::ranges::transform(option.choices, choices.begin(), json_string);
       return fmt::format(R"("anyOf": [{{"enum": [{}]}}, {{"type": "string", "pattern": "\\$\\{{"}}])",
                          fmt::join(choices, ", "));
     }
