@@ -37,6 +37,9 @@ CREATE TABLE replay_letters (replay_id INTEGER, block INTEGER, chosen INTEGER NO
   unsettled INTEGER NOT NULL, fixed INTEGER NOT NULL, PRIMARY KEY (replay_id, block)) WITHOUT ROWID;
 CREATE INDEX unsettled_by_block ON replay_letters (block) WHERE unsettled != 0;
 CREATE TABLE imports (identity INTEGER PRIMARY KEY);
+CREATE TABLE deliveries (position INTEGER, hash INTEGER, failed_at INTEGER NOT NULL, PRIMARY KEY (position, hash))
+  WITHOUT ROWID;
+CREATE INDEX deliveries_by_age ON deliveries (failed_at);
 CREATE TABLE redactions (field TEXT, spelling TEXT, PRIMARY KEY (field, spelling)) WITHOUT ROWID;
 CREATE TABLE forwards (name TEXT PRIMARY KEY, is_active INTEGER NOT NULL, letters_done INTEGER NOT NULL DEFAULT 0,
   resolutions_done INTEGER NOT NULL DEFAULT 0, state TEXT, prepared TEXT) WITHOUT ROWID;
