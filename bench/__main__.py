@@ -16,6 +16,7 @@ from bench.kafka import kafka
 from bench.library import library
 from bench.overhead import overhead
 from bench.postgres import postgres
+from bench.pubsub import pubsub
 from bench.python import python
 from bench.report import report
 from bench.triage import triage
@@ -123,6 +124,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "triage": lambda bench: triage(bench.tmpfs),
     "kafka": lambda bench: kafka(bench.deals(Shape()), bench.disk),
     "postgres": lambda bench: postgres(bench.deals(Shape()), bench.disk),
+    "pubsub": lambda bench: pubsub(bench.deals(Shape(100_000)), bench.disk),
     "python": lambda bench: python(bench.deals(Shape(500_000)), bench.tmpfs, bench.with_beam),
 }
 

@@ -25,8 +25,8 @@ bycatch_folder(connectors/kafka bycatch_core bycatch_json bycatch_formats bycatc
 find_path(BYCATCH_rdkafka_INCLUDE_DIR librdkafka/rdkafka.h REQUIRED)
 target_include_directories(bycatch_connectors_kafka SYSTEM PRIVATE ${BYCATCH_rdkafka_INCLUDE_DIR})
 bycatch_folder(connectors/postgres bycatch_core bycatch_json bycatch_options bycatch_pq)
-bycatch_folder(connectors/gcp bycatch_core bycatch_io bycatch_json bycatch_formats bycatch_options bycatch_connectors_file
-  Threads::Threads)
+bycatch_folder(connectors/gcp bycatch_core bycatch_io bycatch_json bycatch_formats bycatch_options bycatch_steps
+  bycatch_connectors_file bycatch_connectors_http Threads::Threads)
 add_subdirectory(connectors/gcp)
 bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine bycatch_pq SQLite::SQLite3)
 bycatch_folder(embed bycatch_core bycatch_runner bycatch_engine bycatch_store)

@@ -4,6 +4,10 @@
 
 namespace bycatch {
 
+/// A queue has no partitions, so each copy takes a seat, which owns its retries as a partition would. A seat is named
+/// by the queue, this mark and a number. A record is the same one at whichever seat it arrives.
+inline constexpr char seat_mark = '\x1F';
+
 /// The partitions that one copy of a pipeline works on.
 struct Assignment {
   std::vector<std::string> partitions;
@@ -32,7 +36,8 @@ class Membership {
   virtual bool has_changed() const = 0;
   virtual Health health() const = 0;
   virtual void leave() noexcept = 0;
-  /// For `bycatch reset`: drops the positions that the group keeps.
+  /// For `bycatch reset`: whether the group keeps positions of its own, and dropping them.
+  virtual bool keeps_positions() const { return false; }
   virtual void forget_positions() {}
 };
 

@@ -103,6 +103,11 @@ class Source {
   virtual void sync() {}
   /// Every record up to these checkpoints has a durable outcome, and may be forgotten.
   virtual void acknowledge(const Checkpoints& /*checkpoints*/) {}
+  /// The run is over: send the last acknowledgements, and give back what was fetched ahead.
+  virtual void close() noexcept {}
+  /// Whether a record can come again after its outcome was stored, as from a queue whose acknowledgement was lost. It
+  /// must then have the same position and bytes, and makes no second dead letter.
+  virtual bool redelivers() const { return false; }
   /// Whether it may never end. Such a source is not paused unless the user asks.
   virtual bool is_endless() const { return false; }
   /// Whether what it has not handed out is gone once the run ends, as with a pipe.

@@ -150,19 +150,21 @@ ExitCode dlq_purge(const Invocation& invocation) {
 ExitCode dlq_import(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
   triage::ImportFile source{arguments.input, arguments.dlq.format, arguments.dlq.encoding, arguments.dlq.skip_rows};
-  if (arguments.input.starts_with("kafka://")) {
-    source = {.path = arguments.input, .format = "json", .fetch = [&](const auto& take) {
-                config::export_topic(arguments.file, invocation.files, arguments.input, take);
-              }};
+  const std::optional<LetterFeed> feed = config::find_letter_feed(arguments.file, invocation.files, arguments.input);
+  if (feed) {
+    source = {.path = arguments.input, .format = "json", .fetch = feed->fetch};
   } else if (arguments.input != "-" && !invocation.files.info(arguments.input)) {
     fatal(usage_error, "there is no file " + arguments.input);
   }
   create_store(invocation);
   triage::Desk desk = desk_of(invocation);
   std::int64_t named = 0;
+  std::set<std::int64_t> refused;
   const triage::Imported result = triage::import_file(desk, source, [&](std::int64_t line, const std::string& why) {
     if (named++ < page_size) log(fmt::format("{}:{}: {}", arguments.input, line, why));
+    if (feed) refused.insert(line);
   });
+  if (feed) feed->settle(refused);
   if (arguments.json) {
     print_object([&](json::ObjectWriter& object) {
       object.integer("imported", result.added)

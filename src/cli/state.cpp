@@ -41,7 +41,8 @@ ResetPlan plan_reset(const StateFolder& folder, const config::Loaded& loaded, co
     if (exception.error().type != "damaged_state") throw;
     plan.losses.emplace_back("a damaged store, with any dead letters in it");
   }
-  if (pipeline.source->membership() != nullptr) plan.losses.emplace_back("the offsets of the consumer group");
+  if (const Membership* const group = pipeline.source->membership(); group != nullptr && group->keeps_positions())
+    plan.losses.emplace_back("the offsets of the consumer group");
   if (snapshot.ledger.dead > 0) plan.losses.push_back(count_text(snapshot.ledger.dead, "open dead letter"));
   if (snapshot.ledger.pending > 0) plan.losses.push_back(count_text(snapshot.ledger.pending, "pending record"));
   for (std::size_t index = 0; index < pipeline.sinks.size(); ++index) {

@@ -2,6 +2,8 @@
 
 #include "config/registry.hpp"
 #include "connectors/file/connector.hpp"
+#include "connectors/gcp/bigquery/connector.hpp"
+#include "connectors/gcp/pubsub/connector.hpp"
 #include "connectors/http/connector.hpp"
 #include "connectors/kafka/connector.hpp"
 #include "connectors/postgres/connector.hpp"
@@ -16,8 +18,9 @@ Registry Registry::built_in() {
   return {.steps = {steps::fields::component(), steps::set_component(), steps::remove_component(),
                     steps::filter_component(), steps::check_component(), steps::split_component(),
                     steps::lookup_component(), http::step_component(), steps::exec::component()},
-          .sources = {file::source_component(), kafka::source_component()},
-          .sinks = {file::sink_component(), http::sink_component(), kafka::sink_component(), pgsink::sink_component()}};
+          .sources = {file::source_component(), kafka::source_component(), gcp::pubsub::source_component()},
+          .sinks = {file::sink_component(), http::sink_component(), kafka::sink_component(), pgsink::sink_component(),
+                    gcp::pubsub::sink_component(), gcp::bigquery::sink_component()}};
 }
 
 }  // namespace bycatch::config

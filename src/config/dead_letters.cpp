@@ -2,6 +2,7 @@
 
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "triage/export.hpp"
 #include "triage/redactor.hpp"
 
 #include <fmt/format.h>
@@ -16,13 +17,6 @@ using Kind = Setting::Kind;
 using Names = std::set<std::string>;
 
 constexpr std::int64_t min_copy_bytes = 1024;
-
-std::vector<std::string> texts_of(const Setting& list) {
-  if (list.kind == Kind::scalar) return {list.text};
-  std::vector<std::string> texts;
-  for (const Setting& element : list.children) texts.push_back(element.text);
-  return texts;
-}
 
 /// Adds the names of each field that is declared with aliases, at any depth.
 void find_synonyms(const Setting& setting, std::vector<Names>& found) {
@@ -100,7 +94,7 @@ triage::ForwardTarget target_of(const Setting& entry, const Site& site, const Re
   const Setting& category = entry["category"];
   return {.name = entry["name"].is_set() ? entry["name"].text : default_name(entry, registry),
           .category = category.is_set() ? std::optional(category.text) : std::nullopt,
-          .with_resolutions = entry["resolutions"].boolean() == true,
+          .with_resolutions = entry["resolutions"].boolean().value_or(entry["bigquery"].is_set()),
           .is_table = triage::is_table_file(entry["file"]["path"].text, entry["file"]["format"].text),
           .max_bytes = entry["max_size"].size().value_or(0),
           .retry = site.pipeline.chain.retry,
@@ -115,7 +109,7 @@ Option dead_letters_option(const Registry& registry) {
       .type = object,
       .keys = {
           {.name = "category", .doc = "Left out, the target gets both.", .choices = {"validation", "poison"}},
-          {"resolutions", boolean, "Send a second copy when a letter is resolved.", false, "false"},
+          {"resolutions", boolean, "Send a second copy when a letter is resolved. Left out, only BigQuery gets it."},
           {"max_size", size, "A larger copy is cut, and flagged.", false, "1MiB", {}, min_copy_bytes, 64 << 20},
           {"name", text, "Names the target's progress in the state. Left out, it follows from what it writes to."}}});
   for (const SinkComponent& sink : registry.sinks) target->keys.push_back(sink.options.front());
@@ -143,6 +137,7 @@ triage::LetterPolicy letter_policy(const Site& site, const Registry& registry) {
       site.workshop.problems.add(name.place, name.shown() + " would match no field",
                                  "write `cards.number`, also where `cards` is a list");
   }
+  site.workshop.letter_columns = triage::letter_columns();
   for (const Setting& entry : section["forward"].children) {
     const auto is_own_key = [](const Setting& key) {
       return key.key == "category" || key.key == "resolutions" || key.key == "max_size" || key.key == "name";
@@ -161,10 +156,10 @@ triage::LetterPolicy letter_policy(const Site& site, const Registry& registry) {
 
 sql::Redactions redactions_of(const Setting& root) {
   const std::vector<std::string> fields = texts_of(root["dead_letters"]["redact"]);
-  const Setting& source = root["source"];
-  const std::string& format = source[source["kafka"].is_set() ? "kafka" : "file"]["format"].text;
   // Such a record has no fields until a step has taken it apart.
-  const bool is_unstructured = format == "text" || format == "bytes";
+  const bool is_unstructured = std::ranges::any_of(root["source"].children, [](const Setting& connector) {
+    return connector["format"].text == "text" || connector["format"].text == "bytes";
+  });
   if (is_redact_unclear(root) || (is_unstructured && !fields.empty()))
     return {{triage::every_field, {triage::every_field}}};
   std::vector<Names> synonyms;

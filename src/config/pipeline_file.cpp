@@ -5,6 +5,7 @@
 #include "config/sections.hpp"
 #include "config/side_file.hpp"
 #include "connectors/file/decoder.hpp"
+#include "connectors/gcp/pubsub/connector.hpp"
 #include "connectors/kafka/connector.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
@@ -13,6 +14,7 @@
 #include "options/policies.hpp"
 #include "pq/connection.hpp"
 #include "steps/rule_steps.hpp"
+#include "store/postgres/seats.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -78,6 +80,9 @@ class Loader {
     workshop_.limits = pipeline.limits;
     workshop_.pipeline_name = pipeline.name;
     workshop_.names_its_state = root_["state_dir"].is_set() || root_["store"].is_set();
+    workshop_.keeps_order = root_["order"].is_set();
+    if (root_["store"]["postgres"].is_set())
+      workshop_.make_seats = std::bind_front(postgres::make_seats, pipeline.name);
     Input input = build_connector(root_["source"], registry.sources);
     pipeline.source = std::move(input.source);
     pipeline.chain.seed = std::random_device()();
@@ -160,16 +165,15 @@ class Loader {
     return address;
   }
 
-  Setting find_kafka() {
+  /// The settings of the source or else the sink, if one of them is of this kind.
+  Setting find_connector(const SourceComponent& as_source, const SinkComponent& as_sink) {
     apply_overrides();
-    const Setting& source = root_["source"]["kafka"];
-    Setting kafka = source.is_set() ? source : root_["sink"]["kafka"];
-    substitute_environment(kafka, problems_);
-    if (kafka.is_set())
-      validate(kafka, (source.is_set() ? kafka::source_component().options : kafka::sink_component().options).front(),
-               problems_);
+    const Setting& source = root_["source"][as_source.name()];
+    Setting found = source.is_set() ? source : root_["sink"][as_sink.name()];
+    substitute_environment(found, problems_);
+    if (found.is_set()) validate(found, (source.is_set() ? as_source.options : as_sink.options).front(), problems_);
     refuse_if_wrong();
-    return kafka;
+    return found;
   }
 
   sql::Redactions find_redactions() {
@@ -433,9 +437,16 @@ StateAddress state_of(const PipelineFile& file, FileSystem& files) {
   return Loader(file, files, read_text(file, files)).find_state();
 }
 
-void export_topic(const PipelineFile& file, FileSystem& files, std::string_view address,
-                  const std::function<void(std::string_view)>& take) {
-  kafka::export_topic(address, Loader(file, files, read_text(file, files)).find_kafka(), take);
+std::optional<LetterFeed> find_letter_feed(const PipelineFile& file, FileSystem& files, const std::string& address) {
+  const auto settings_of = [&](const SourceComponent& source, const SinkComponent& sink) {
+    return Loader(file, files, read_text(file, files)).find_connector(source, sink);
+  };
+  namespace pubsub = gcp::pubsub;
+  if (address.starts_with("kafka://"))
+    return kafka::letter_feed(address, settings_of(kafka::source_component(), kafka::sink_component()));
+  if (address.starts_with("pubsub://"))
+    return pubsub::letter_feed(address, settings_of(pubsub::source_component(), pubsub::sink_component()));
+  return std::nullopt;
 }
 
 sql::Redactions redactions_of(const PipelineFile& file, FileSystem& files) {

@@ -3,6 +3,7 @@
 #include "config/registry.hpp"
 #include "engine/engine.hpp"
 #include "observe/settings.hpp"
+#include "options/letter_feed.hpp"
 #include "store/state_folder.hpp"
 #include "triage/keeper.hpp"
 
@@ -54,9 +55,8 @@ void load_companions(const std::string& yaml, const Registry& registry, Pipeline
 
 /// Needs only `name`, `state_dir` and `store` to be right, so that dead letters can be read while the rest is mended.
 StateAddress state_of(const PipelineFile& file, FileSystem& files);
-/// Gives the dead letter topic at `kafka://BROKERS/TOPIC` as an export. The file's own brokers get its credentials.
-void export_topic(const PipelineFile& file, FileSystem& files, std::string_view address,
-                  const std::function<void(std::string_view)>& take);
+/// If the address is that of a topic or a subscription. It is reached as the pipeline's own connector would reach it.
+std::optional<LetterFeed> find_letter_feed(const PipelineFile& file, FileSystem& files, const std::string& address);
 /// Needs only the file to be YAML. If `dead_letters.redact` cannot be made out, all is redacted.
 sql::Redactions redactions_of(const PipelineFile& file, FileSystem& files);
 /// Whether an override is of a key that says where the state is.

@@ -403,13 +403,15 @@ class Engine {
 
     protocol_.seal(sealed.epoch);
     if (!protocol_.commit_blocks_writes()) let_writes_resume();
-    const Report part = summarize(sealed, pipeline_.chain);
+    Report part = summarize(sealed, pipeline_.chain);
     protocol_.commit(sealed.epoch);
     let_writes_resume();
     if (!sealed.suspects.empty()) around_.sentry->forget(sealed.suspects);
     protocol_.with_store([&](Store& store) { note_next_due(store); });
 
     lock.lock();
+    sealed.epoch.recount(part.this_run);
+    sealed.epoch.recount(progress_.this_run);
     report_.add(part);
     governor_.describe(report_);
     if (around_.on_report) {

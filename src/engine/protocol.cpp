@@ -63,6 +63,7 @@ void Protocol::settle(Epoch& epoch) {
 
 void Protocol::seal(Epoch& epoch) {
   epoch.number = ++last_.number;
+  epoch.may_repeat = pipeline_.source && pipeline_.source->redelivers();
   for (std::size_t index = 0; index < pipeline_.sinks.size(); ++index) {
     epoch.sink_states[pipeline_.chain.outputs[index].name] =
         pipeline_.sinks[index]->seal(epoch.state != RunState::running);

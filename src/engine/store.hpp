@@ -26,6 +26,15 @@ struct Epoch {
   std::map<std::string, std::string> sink_states;
   std::vector<Retried> retried;
   std::vector<std::vector<detail::Failed>> failures;  ///< In source order, a list for each chunk.
+  /// Its source redelivers, so the store leaves out each letter that it has had before.
+  bool may_repeat = false;
+  std::int64_t repeats = 0;  ///< How many the store left out.
+
+  /// Counts those letters as filtered.
+  void recount(Ledger& ledger) const {
+    ledger.dead -= repeats;
+    ledger.filtered += repeats;
+  }
 };
 
 /// What the last commit left.

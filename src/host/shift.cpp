@@ -72,6 +72,7 @@ Report Shift::run() {
       break;
     }
   }
+  if (pipeline_.source) pipeline_.source->close();
   if (membership_ != nullptr) membership_->leave();
   if (report.state == RunState::finished) marks_.forget_all();
   if (report.error) report.error = with_stage_pattern(*report.error, pipeline_.chain);

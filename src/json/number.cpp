@@ -1,5 +1,7 @@
 #include "json/number.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -61,6 +63,23 @@ std::string Decimal::whole_digits() const {
   return text;
 }
 
+std::string Decimal::rounded(std::int64_t max_places) const {
+  const std::int64_t kept = std::min(places(), max_places);
+  const auto digit_at = [&](std::int64_t index) { return index >= 0 && index < digit_count() ? digit(index) : '0'; };
+  // It starts with a zero, which takes the carry.
+  std::string text;
+  for (std::int64_t index = std::min<std::int64_t>(magnitude_, 0) - 1; index < magnitude_ + kept; ++index)
+    text += digit_at(index);
+  if (digit_at(magnitude_ + kept) >= '5') {
+    auto place = text.rbegin();
+    for (; *place == '9'; ++place) *place = '0';
+    ++*place;
+  }
+  if (kept > 0) text.insert(text.size() - kept, ".");
+  if (text.size() > 1 && text[0] == '0' && text[1] != '.') text.erase(0, 1);
+  return sign_ < 0 ? "-" + text : text;
+}
+
 std::string Decimal::normal_form() const {
   std::string text = sign_ < 0 ? "-0." : "0.";
   return text.append(before_point_).append(after_point_).append("0e").append(std::to_string(magnitude_));
@@ -74,6 +93,16 @@ std::strong_ordering Decimal::operator<=>(const Decimal& other) const {
   if (std::is_eq(size)) size = digit_count() <=> other.digit_count();
   return sign_ > 0 ? size : 0 <=> size;
 }
+
+template <class Float>
+bool survives_as(std::string_view text) {
+  if (text.size() <= std::numeric_limits<Float>::digits10 || !is_number(text) || !Decimal(text).is_plain_integer())
+    return true;
+  const std::optional<Float> nearest = convert<Float>(text);
+  return !nearest || fmt::format("{:.0f}", *nearest) == text || Decimal(fmt::format("{}", *nearest)) == Decimal(text);
+}
+template bool survives_as<float>(std::string_view);
+template bool survives_as<double>(std::string_view);
 
 std::optional<double> to_double(std::string_view token) { return convert<double>(token); }
 std::optional<std::int64_t> to_int64(std::string_view token) { return convert<std::int64_t>(token); }

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -44,6 +45,10 @@ class Decimal {
   std::int64_t magnitude() const { return magnitude_; }
   /// A whole number in digits alone: `1.5e2` gives `150`. Mind `magnitude` first.
   std::string whole_digits() const;
+  /// How many digits it needs after the point.
+  std::int64_t places() const { return std::max<std::int64_t>(0, digit_count() - magnitude_); }
+  /// With no exponent, and rounded half away from zero to at most that many places. Mind `magnitude` first.
+  std::string rounded(std::int64_t max_places) const;
   /// One spelling for all equal numbers.
   std::string normal_form() const;
 
@@ -66,6 +71,9 @@ class Decimal {
 
 /// The nearest double, unless the number is too large or too small to have one.
 std::optional<double> to_double(std::string_view token);
+/// False for an integer that the type neither holds exactly nor gives back in the same digits.
+template <class Float>
+bool survives_as(std::string_view text);
 /// Of a token in digits alone that fits.
 std::optional<std::int64_t> to_int64(std::string_view token);
 

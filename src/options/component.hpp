@@ -3,6 +3,7 @@
 #include "json/value.hpp"
 #include "options/option.hpp"
 
+#include <bycatch/membership.hpp>
 #include <bycatch/sink.hpp>
 
 namespace bycatch {
@@ -21,8 +22,13 @@ struct Workshop {
   RecordReader (*open_side_file)(const Setting& path, Workshop& workshop) = nullptr;
 
   std::string pipeline_name{};
-  bool names_its_state = false;       ///< The file has `state_dir` or `store`.
-  bool builds_letter_target = false;  ///< The sink that is being built is to get dead letters.
+  bool names_its_state = false;               ///< The file has `state_dir` or `store`.
+  bool builds_letter_target = false;          ///< The sink that is being built is to get dead letters.
+  std::vector<std::string> letter_columns{};  ///< Every member that such a letter can have.
+  bool keeps_order = false;                   ///< The file has `order`.
+  /// For a source that reads a queue, if copies can share the store. `take_seat` hears the partition to read into.
+  std::function<std::shared_ptr<Membership>(std::string queue, std::function<void(std::string)> take_seat)>
+      make_seats{};
 
   /// A path from the file, as the system needs it.
   std::string resolve(const std::string& path) const {

@@ -75,4 +75,11 @@ std::optional<double> Setting::share() const {
   return percent && *percent <= 100 ? std::optional(*percent / 100) : std::nullopt;
 }
 
+std::vector<std::string> texts_of(const Setting& list) {
+  if (list.kind == Setting::Kind::scalar) return {list.text};
+  std::vector<std::string> texts;
+  for (const Setting& element : list.children) texts.push_back(element.text);
+  return texts;
+}
+
 }  // namespace bycatch

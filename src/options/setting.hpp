@@ -47,4 +47,7 @@ struct Setting {
   std::optional<double> share() const;        ///< `2%` is 0.02
 };
 
+/// Of each element of a list, or of a single value.
+std::vector<std::string> texts_of(const Setting& list);
+
 }  // namespace bycatch

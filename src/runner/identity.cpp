@@ -2,6 +2,8 @@
 
 #include "core/hash.hpp"
 
+#include <bycatch/membership.hpp>
+
 #include <fmt/format.h>
 
 #include <ranges>
@@ -39,7 +41,8 @@ std::optional<std::string_view> kept_child(const detail::Failed& pending) {
 }
 
 std::uint64_t record_hash(const Stream& stream, const Record& record, std::uint64_t seed) {
-  return hash_of(record.bytes, hash_of(stream.partition, hash_of({}, seed) + record.position));
+  const std::string_view origin = std::string_view(stream.partition).substr(0, stream.partition.find(seat_mark));
+  return hash_of(record.bytes, hash_of(origin, hash_of({}, seed) + record.position));
 }
 
 std::uint64_t child_hash(std::uint32_t child, const Outcome& outcome) {

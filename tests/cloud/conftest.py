@@ -1,6 +1,8 @@
 import pytest
 
 from tests.support.project import Project
+from tools.google_clients import Dataset, PubSub
+from tools.google_servers import BigQuery, GoogleFake
 
 
 @pytest.fixture
@@ -10,3 +12,20 @@ def project(tmp_path, monkeypatch):
     project = Project(tmp_path)
     yield project
     project.end_all()
+
+
+@pytest.fixture(scope="session")
+def pubsub():
+    with GoogleFake("pubsub") as server:
+        yield PubSub(server.address)
+
+
+@pytest.fixture(scope="session")
+def bigquery():
+    with BigQuery() as server:
+        yield server
+
+
+@pytest.fixture
+def dataset(bigquery):
+    return Dataset(bigquery)

@@ -7,9 +7,8 @@ import time
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import NewPartitions
-from harness import api
 
-from tests.support.project import records, wait_until
+from tests.support.project import api, records, wait_until
 from tools.servers import PASSWORD, free_port
 
 NEEDS_ID = [{"fields": {"id": {"type": "int", "required": True}}}]

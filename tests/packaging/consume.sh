@@ -14,7 +14,7 @@ if [[ $1 == installed ]]; then
 else
   # With this checkout's own paths and flags, ccache serves the whole library.
   options=(-DBYCATCH_URL="file://$root" -DFETCHCONTENT_SOURCE_DIR_BYCATCH="$root" -DCMAKE_BUILD_TYPE=Release
-    -DBYCATCH_WERROR=ON -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache || true)")
+    -DBYCATCH_WERROR=ON -DBYCATCH_UNITS="$2/units" -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache || true)")
 fi
 
 cmake -S consumer -B build "${options[@]}"

@@ -5,7 +5,10 @@ import json
 import os
 import signal
 import subprocess
+import threading
 import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import yaml
@@ -25,6 +28,30 @@ def wait_until(holds, seconds=60):
 
 def records(ids, **more):
     return [json.dumps({"id": n} | more).encode() for n in ids]
+
+
+@contextmanager
+def api(status_of):
+    """Gives the URL of a server that answers each posted record with `status_of(record)`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_POST(self):
+            self.send_response_only(status_of(json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 256
+
+        def handle_error(self, *_):
+            """Its clients get killed."""
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 class Copy:

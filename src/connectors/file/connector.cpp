@@ -42,13 +42,6 @@ std::shared_ptr<Sink> sink_of(Path path, FileMode mode, std::optional<formats::C
   return std::make_shared<FileSink>(std::move(path), mode, std::move(csv));
 }
 
-std::vector<std::string> texts_of(const Setting& list) {
-  std::vector<std::string> texts;
-  texts.reserve(list.children.size());
-  for (const Setting& child : list.children) texts.push_back(child.text);
-  return texts;
-}
-
 std::vector<std::string> names_of(const Setting& list, Problems& problems) {
   const std::vector<std::string> names = texts_of(list);
   for (const Setting& name : list.children) {

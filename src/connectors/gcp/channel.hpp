@@ -4,6 +4,7 @@
 
 #include <bycatch/error.hpp>
 
+#include <google/rpc/status.pb.h>
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 
@@ -29,5 +30,16 @@ bool may_pass(const grpc::Status& status);
 std::string name_of(grpc::StatusCode code);
 /// A `setback_error` if it may pass. Otherwise fatal, with what the operator can do.
 Error error_of(const grpc::Status& status, const Resource& resource);
+
+/// The part of this type that a service has attached to its status.
+template <class Detail>
+std::optional<Detail> detail_of(const grpc::Status& status) {
+  google::rpc::Status whole;
+  if (!whole.ParseFromString(status.error_details())) return std::nullopt;
+  for (const google::protobuf::Any& part : whole.details()) {
+    if (Detail detail; part.UnpackTo(&detail)) return detail;
+  }
+  return std::nullopt;
+}
 
 }  // namespace bycatch::gcp

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "io/file_system.hpp"
 #include "options/policies.hpp"
+#include "steps/sending_sink.hpp"
 
 #include <fmt/format.h>
 
@@ -145,24 +146,6 @@ Step make_caller(const Setting& owner, Workshop& workshop) {
 }
 
 /// All its work is done by its sender.
-class HttpSink final : public Sink {
- public:
-  explicit HttpSink(Step sender) : sender_(std::move(sender)) {}
-
-  Step sender() const override { return sender_; }
-  std::unique_ptr<Rows> make_rows() const override { return std::make_unique<NoRows>(); }
-  void write(Rows& /*rows*/, std::vector<Rejection>& /*rejections*/) override { refuse(); }
-
- private:
-  struct NoRows final : Rows {
-    Result<> add(void* /*value*/, const ValueType& /*type*/, bool /*may_move*/) override { refuse(); }
-    void clear() override {}
-  };
-  [[noreturn]] static void refuse() { fatal(usage_error, "an HTTP sink takes records only through its `sender()`"); }
-
-  Step sender_;
-};
-
 }  // namespace
 
 StepComponent step_component() {
@@ -190,9 +173,10 @@ SinkComponent sink_component() {
                      .doc = "Sends arrays of up to so many records. Left out, each request holds one, bare.",
                      .lowest = 1,
                      .highest = 10'000};
-  return {
-      {http_option("Sends records to an API, at least once.", method, {batch})},
-      [](const Setting& sink, Workshop& workshop) { return std::make_shared<HttpSink>(make_caller(sink, workshop)); }};
+  return {{http_option("Sends records to an API, at least once.", method, {batch})},
+          [](const Setting& sink, Workshop& workshop) {
+            return std::make_shared<steps::SendingSink>(make_caller(sink, workshop));
+          }};
 }
 
 }  // namespace bycatch::http

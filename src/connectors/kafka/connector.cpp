@@ -1,11 +1,10 @@
 #include "connectors/kafka/connector.hpp"
 
-#include "connectors/file/decoder.hpp"
+#include "connectors/file/messages.hpp"
 #include "connectors/kafka/letters.hpp"
 #include "connectors/kafka/sink.hpp"
 #include "connectors/kafka/source.hpp"
 #include "core/text.hpp"
-#include "formats/csv.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -34,12 +33,6 @@ constexpr std::array<std::pair<std::string_view, const char*>, 13> reserved_prop
     {"auto.commit.enable", "offsets are committed only after their records are"},
     {"isolation.level", "only committed messages are read"},
 }};
-
-std::vector<std::string> texts_of(const Setting& list) {
-  std::vector<std::string> texts;
-  for (const Setting& child : list.children) texts.push_back(child.text);
-  return texts;
-}
 
 Cluster cluster_of(const Setting& kafka, Problems& problems) {
   Cluster cluster{{{"bootstrap.servers", fmt::format("{}", fmt::join(texts_of(kafka["brokers"]), ","))}}};
@@ -74,26 +67,15 @@ Input make_source(const Setting& settings, Workshop& workshop) {
   for (const Setting& topic : kafka["topic"].children) check_topic(topic, problems);
   if (kafka["topic"].is_set() && kafka["topic"].children.empty())
     problems.add(kafka["topic"].place, "`topic` is empty");
-  if (!workshop.names_its_state) {
-    problems.add(
-        kafka.key_place, "a Kafka source needs `state_dir` or `store`",
-        "dead letters and retries must outlive this machine's scratch disk, since their messages are not read again");
-  }
+  file::MessageFormat format = file::set_up_messages(kafka, "Kafka", workshop);
   SourceOptions options{.cluster = cluster_of(kafka, problems),
                         .topics = texts_of(kafka["topic"]),
                         .group = kafka["group"].is_set() ? kafka["group"].text : "bycatch-" + workshop.pipeline_name,
                         .starts_at_end = kafka["start"].text == "latest",
                         .skips_gaps = kafka["on_gap"].text == "skip",
                         .stops_at_end = kafka["stop_at_end"].boolean() == true};
-  const std::string& kind = kafka["format"].text;
-  if ((kind == "csv") != !kafka["header"].children.empty())
-    problems.add(kafka.key_place, "`format: csv` and `header` go together",
-                 "a message is one row, so the names must be listed here");
-  if (kind == "csv")
-    options.context = formats::CsvLayout{.delimiter = ',', .columns = texts_of(kafka["header"])}.to_string();
-  formats::Format format;
-  if (kind == "text" || kind == "bytes") format.kind = kind == "text" ? formats::Kind::text : formats::Kind::bytes;
-  return {std::make_shared<KafkaSource>(std::move(options)), file::make_decoder(format, workshop.limits)};
+  options.context = format.context;
+  return {std::make_shared<KafkaSource>(std::move(options)), std::move(format.decoder)};
 }
 
 std::shared_ptr<Sink> make_sink(const Setting& settings, Workshop& workshop) {
@@ -119,8 +101,8 @@ SourceComponent source_component() {
             {brokers_option,
              {.name = "topic", .type = list, .doc = "One or more.", .required = true, .element = any_text},
              {"group", text, "The consumer group. Left out, it is `bycatch-NAME`."},
-             {"format", text, "Of each message's value.", false, "json", {"json", "csv", "text", "bytes"}},
-             {.name = "header", .type = list, .doc = "CSV: the names of the cells.", .element = any_text},
+             file::message_format_option(),
+             file::message_header_option(),
              {"start", text, "Where a partition with no position begins.", false, "earliest", {"earliest", "latest"}},
              {"on_gap", text, "What happens when unread messages have been deleted.", false, "stop", {"stop", "skip"}},
              {"stop_at_end", boolean, "Finish once the messages that were there at the start are done.", false,
@@ -141,7 +123,7 @@ SinkComponent sink_component() {
           make_sink};
 }
 
-void export_topic(std::string_view address, const Setting& kafka, const std::function<void(std::string_view)>& take) {
+LetterFeed letter_feed(std::string_view address, const Setting& kafka) {
   address.remove_prefix(std::string_view("kafka://").size());
   const std::size_t slash = address.find('/');
   if (slash == std::string_view::npos || slash + 1 == address.size() || (slash == 0 && !kafka.is_set()))
@@ -152,7 +134,9 @@ void export_topic(std::string_view address, const Setting& kafka, const std::fun
   Cluster cluster = cluster_of(kafka, reported_already);
   const std::string brokers(address.substr(0, slash));
   if (slash > 0 && brokers != cluster.properties["bootstrap.servers"]) cluster = {{{"bootstrap.servers", brokers}}};
-  export_topic(cluster, std::string(address.substr(slash + 1)), take);
+  return {[cluster, topic = std::string(address.substr(slash + 1))](const auto& take) {
+    export_topic(cluster, topic, take);
+  }};
 }
 
 }  // namespace bycatch::kafka

@@ -41,6 +41,7 @@ class KafkaSource final : public Source, private Membership {
   bool has_changed() const override { return member_ && member_->has_changed(); }
   Health health() const override { return member_ ? member_->health() : Health(); }
   void leave() noexcept override;
+  bool keeps_positions() const override { return true; }
   void forget_positions() override;
 
   int first_partitions_of(const std::string& topic, const Checkpoints& checkpoints) const;

@@ -2,6 +2,7 @@
 
 #include "connectors/postgres/sink.hpp"
 #include "core/text.hpp"
+#include "options/tables.hpp"
 #include "pq/connection.hpp"
 
 #include <algorithm>
@@ -64,15 +65,8 @@ SinkComponent sink_component() {
             .keys = {{"url", text, "`postgresql://USER:PASSWORD@HOST:PORT/DATABASE`", true},
                      {"table", text, "`TABLE` or `SCHEMA.TABLE`. It must exist.", true},
                      upsert,
-                     {.name = "other_fields",
-                      .doc = "For a field with no column. Left out, it is `reject`, or `drop` for dead letters.",
-                      .choices = {"reject", "drop"}},
-                     {"rounding",
-                      text,
-                      "For a number or a time with more digits than its column keeps.",
-                      false,
-                      "reject",
-                      {"reject", "allow"}}}}},
+                     other_fields_option(),
+                     rounding_option()}}},
           build};
 }
 

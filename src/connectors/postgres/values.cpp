@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 namespace bycatch::pgsink {
@@ -53,17 +52,6 @@ std::int64_t last_place(std::string_view number) {
 bool is_plain_integer(std::string_view text) {
   if (text.starts_with('-')) text.remove_prefix(1);
   return !text.empty() && std::ranges::all_of(text, is_digit);
-}
-
-/// It may be held exactly, or come back in the same digits.
-template <class Float>
-bool survives_as(std::string_view integer) {
-  if (integer.size() <= std::numeric_limits<Float>::digits10 || !is_plain_integer(integer) || !json::is_number(integer))
-    return true;
-  Float nearest = 0;
-  if (std::from_chars(integer.begin(), integer.end(), nearest).ec != std::errc()) return true;
-  return fmt::format("{:.0f}", nearest) == integer ||
-         json::Decimal(fmt::format("{}", nearest)) == json::Decimal(integer);
 }
 
 int significant_digits(std::string_view fraction) { return static_cast<int>(fraction.find_last_not_of('0') + 1); }
@@ -133,8 +121,8 @@ Speller::Spelling Speller::spell_number(std::string_view text, const Type& type)
     return number.is_whole() && number.magnitude() <= max_integer_digits ? arena_.copy(number.whole_digits()) : text;
   }
   if (allows_rounding_) return text;
-  const bool is_kept = type.kind == Kind::float4   ? survives_as<float>(text)
-                       : type.kind == Kind::float8 ? survives_as<double>(text)
+  const bool is_kept = type.kind == Kind::float4   ? json::survives_as<float>(text)
+                       : type.kind == Kind::float8 ? json::survives_as<double>(text)
                                                    : !type.scale || last_place(text) <= *type.scale;
   if (!is_kept) return std::unexpected(would_round);
   return text;

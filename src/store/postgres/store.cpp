@@ -151,7 +151,7 @@ void PostgresStore::commit(Epoch& epoch) {
   if (is_own) displaced_.clear();
 }
 
-void PostgresStore::apply_for(const std::string& writer, const Epoch& epoch) {
+void PostgresStore::apply_for(const std::string& writer, Epoch& epoch) {
   const bool adds_pending = leaves_pending(epoch);
   const std::int64_t last_pending = adds_pending ? database_.integer("SELECT max(id) FROM pending").value_or(0) : 0;
   apply(epoch);

@@ -37,7 +37,7 @@ class PostgresStore final : public sql::SqlStore {
   std::optional<std::string> rival(bool is_sole);
   void add_writer(const std::string& writer, const Assignment* assignment);
   void check_not_void();
-  void apply_for(const std::string& writer, const Epoch& epoch);
+  void apply_for(const std::string& writer, Epoch& epoch);
   void add_up_this_run();
   void clear_prepared(const std::string& writer);
 

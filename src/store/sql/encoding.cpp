@@ -65,6 +65,7 @@ std::string encode_epoch(const Epoch& epoch) {
   std::vector<std::int64_t> ids;
   for (const auto& [pending_id, letter_id] : epoch.retried) ids.insert(ids.end(), {pending_id, letter_id});
   object.json("retried", fmt::format("[{}]", fmt::join(ids, ",")));
+  if (epoch.may_repeat) object.json("may_repeat", "true");
   object.close();
   return std::string(out.view());
 }
@@ -76,7 +77,8 @@ Epoch decode_epoch(std::string_view text) {
               .state = decode_name(part("state").text(), RunState::failed),
               .this_run = ledger_of(part("this_run")),
               .checkpoints = bytes_by_name(part("checkpoints")),
-              .sink_states = bytes_by_name(part("sink_states"))};
+              .sink_states = bytes_by_name(part("sink_states")),
+              .may_repeat = document.root.find("may_repeat") != nullptr};
   for (const auto& [key, value] : part("ledgers").members())
     epoch.ledgers[decode_base64(key.name())] = ledger_of(value);
   const std::span<const json::Value> ids = document.parser.elements(part("retried"), document.arena);

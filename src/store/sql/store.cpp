@@ -1,5 +1,6 @@
 #include "store/sql/store.hpp"
 
+#include "core/hash.hpp"
 #include "store/sql/encoding.hpp"
 #include "store/sql/failure_rows.hpp"
 #include "store/sql/ledger_rows.hpp"
@@ -9,6 +10,12 @@
 #include <fmt/format.h>
 
 namespace bycatch::sql {
+namespace {
+
+/// A day more than Pub/Sub can keep a message.
+constexpr Duration longest_redelivery = std::chrono::days(32);
+
+}  // namespace
 
 void SqlStore::check_owner(std::string_view name) {
   if (const std::string owner = status(0).name; owner != name) {
@@ -36,10 +43,13 @@ Snapshot SqlStore::load() {
   return snapshot;
 }
 
-void SqlStore::apply(const Epoch& epoch) {
+void SqlStore::apply(Epoch& epoch) {
   FailureWriter writer(database_);
   store_failures(epoch, writer);
   writer.finish();
+  epoch.recount(epoch.this_run);
+  if (epoch.may_repeat && !epoch.failures.empty())
+    database_.query("DELETE FROM deliveries WHERE failed_at < ?").bind(clock_->now() - longest_redelivery).run();
   for (const auto& [partition, gain] : epoch.ledgers) add_to_ledger(database_, partition, gain);
   for (const auto& [partition, checkpoint] : epoch.checkpoints) {
     database_.query("UPDATE partitions SET checkpoint = ? WHERE name = ?").bind(Bytes{checkpoint}, partition).run();
@@ -55,7 +65,7 @@ void SqlStore::apply(const Epoch& epoch) {
       .run();
 }
 
-void SqlStore::store_failures(const Epoch& epoch, FailureWriter& writer) {
+void SqlStore::store_failures(Epoch& epoch, FailureWriter& writer) {
   ReplayVerdicts replayed;
   for (const Epoch::Retried& retried : epoch.retried) {
     if (retried.letter_id != 0) insert(replayed.ran, retried.letter_id);
@@ -72,6 +82,10 @@ void SqlStore::store_failures(const Epoch& epoch, FailureWriter& writer) {
         if (keeps_letter) insert(replayed.retrying, letter);
       } else if (keeps_letter) {
         writer.update_letter(letter, failed);
+      } else if (epoch.may_repeat && letter == 0 && !note_delivery(failed)) {
+        ++epoch.repeats;
+        --epoch.ledgers[failed.stream->partition].dead;
+        ++epoch.ledgers[failed.stream->partition].filtered;
       } else {
         writer.add_letter(failed);
       }
@@ -83,6 +97,14 @@ void SqlStore::store_failures(const Epoch& epoch, FailureWriter& writer) {
     if (retried.pending_id != 0) done.push_back(retried.pending_id);
   }
   writer.remove_pending(done);
+}
+
+bool SqlStore::note_delivery(const detail::Failed& letter) {
+  const std::uint64_t hash = hash_of(record_bytes(letter), hash_of(letter.rare().path, hash_of(letter.stream->topic)));
+  return database_
+      .integer("INSERT INTO deliveries VALUES (?,?,?) ON CONFLICT DO NOTHING RETURNING 1", letter.position, hash,
+               letter.failed_at)
+      .has_value();
 }
 
 void SqlStore::add_prepared_failures(const Epoch& epoch) {

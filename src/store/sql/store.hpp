@@ -59,7 +59,7 @@ class SqlStore : public Store {
   void narrow_to(Share share) { share_ = share; }
 
   // These four are called within a transaction.
-  void apply(const Epoch& epoch);
+  void apply(Epoch& epoch);
   void add_prepared_failures(const Epoch& epoch);
   Epoch read_prepared(std::string_view encoded, std::int64_t first_failure, std::int64_t last_failure);
   void remove_prepared_failures(std::int64_t first, std::int64_t last);
@@ -71,7 +71,9 @@ class SqlStore : public Store {
   virtual std::string_view select_prepared() const = 0;
   virtual void add_own_state(Snapshot& /*snapshot*/) {}
 
-  void store_failures(const Epoch& epoch, FailureWriter& writer);
+  void store_failures(Epoch& epoch, FailureWriter& writer);
+  /// Remembers the record that a letter is of, and returns whether it is new.
+  bool note_delivery(const detail::Failed& letter);
   std::string select_pending(std::string_view rest) const;
   /// Never before what was taken already, where this run would not look again.
   Time takeable(Lane lane, Time due_at) const { return std::max(due_at, taken_[std::to_underlying(lane)].first); }

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "connectors/gcp/bigquery/schema.hpp"
+#include "connectors/gcp/bigquery/sink.hpp"
+#include "connectors/gcp/channel.hpp"
+
+#include <google/cloud/bigquery/storage/v1/storage.grpc.pb.h>
+
+#include <atomic>
+#include <mutex>
+
+namespace bycatch::gcp::bigquery {
+
+/// What all workers know of the table. Thread-safe between `open` and `close`.
+class Table {
+ public:
+  explicit Table(Options given);
+
+  void open();
+  void close() { stub_.reset(); }
+
+  std::shared_ptr<const Column> columns() const;
+  /// Reads the schema again, unless that was done just now. A failure leaves it as it was.
+  void refresh();
+
+  proto::BigQueryWrite::Stub& stub() const { return *stub_; }
+
+  const Options options;
+  const Resource resource;
+  /// The default stream, which needs no upkeep and takes any number of connections.
+  const std::string stream;
+  const std::string escaped_stream;
+  /// Whether BigQuery has taken a row, and so has no objection to our requests as such.
+  std::atomic<bool> has_taken_rows = false;
+
+ private:
+  grpc::Status read_schema();
+
+  std::unique_ptr<proto::BigQueryWrite::Stub> stub_;
+  mutable std::mutex mutex_;
+  std::string schema_bytes_;
+  std::shared_ptr<const Column> columns_;
+  std::chrono::steady_clock::time_point read_at_;
+};
+
+}  // namespace bycatch::gcp::bigquery
