@@ -16,7 +16,10 @@ def is_open(port: int) -> bool:
 
 
 class GoogleFake(Server):
-    """`pubsub` is Google's pstest, and `storage` is fake-gcs-server. Both forget everything when they stop."""
+    """`pubsub` is Google's pstest, `pubsub-batches` the same with a quicker stream, and `storage` is fake-gcs-server.
+
+    They forget everything when they stop.
+    """
 
     def __init__(self, service: str) -> None:
         super().__init__(None)

@@ -74,7 +74,8 @@ ExitCode exit_code_of(const Report& report, const Invocation& invocation) {
     return paused;
   }
   const Ledger& run = report.this_run;
-  const bool all_dead = run.read > 0 && run.dead >= run.read + run.split;
+  // Its dead letters include those of retries and replays from before.
+  const bool all_dead = run.read > 0 && run.written + run.filtered == 0 && run.dead >= run.read + run.split;
   return all_dead || (invocation.arguments.strict && run.dead > 0) ? dead_records : ok;
 }
 

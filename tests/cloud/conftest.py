@@ -21,6 +21,12 @@ def pubsub():
 
 
 @pytest.fixture(scope="session")
+def quick_pubsub():
+    with GoogleFake("pubsub-batches") as server:
+        yield PubSub(server.address)
+
+
+@pytest.fixture(scope="session")
 def bigquery():
     with BigQuery() as server:
         yield server

@@ -53,10 +53,11 @@ class Table:
                 self.rows += rows
             yield Response.serialize(Response(append_result={}) if refusal is None else refusal)
 
-    def load(self, lines, path="in.jsonl", retry=None, **more):
+    def load(self, lines, path="in.jsonl", follow=False, steps=(), retry=None, **more):
         (self.project.folder / path).write_bytes(b"\n".join(lines) + b"\n")
         sink = {"bigquery": {"table": "shop:sales.rows", "emulator": self.relay.address} | more}
-        self.project.write(source={"file": {"path": path}}, sink=sink, retry={"base": "10ms"} | (retry or {}))
+        source = {"file": {"path": path, "follow": follow}}
+        self.project.write(source=source, steps=list(steps), sink=sink, retry={"base": "10ms"} | (retry or {}))
 
     def ids(self):
         return sorted(int(row["id"]) for row in self.rows)
@@ -192,10 +193,9 @@ def test_rejected_rows_are_dead_with_bigquerys_message_and_the_rest_sent_again(p
 def test_large_requests_are_split(project, table):
     table.columns += [column("pad", "STRING")]
     table.answer = lambda rows, _: refused(StatusCode.INVALID_ARGUMENT) if len(rows) > 2 else None
-    table.load(
-        [json.dumps([{"id": n, "pad": "x" * 10**6} for n in range(12)]).encode(), *lines([{"pad": "x" * 10**7}])]
-    )
-    project.command("run", "--set", "steps=[{split: record}]")
+    large = [{"id": n, "pad": "x" * 10**6} for n in range(12)]
+    table.load(lines(large, [{"pad": "x" * 10**7}]), steps=[{"split": "record"}])
+    assert project.run() == (12, 1)
     assert table.ids() == list(range(12))
     assert [letter["reason"] for letter in project.letters()] == ["too_large"]
 
@@ -234,11 +234,7 @@ def test_a_lost_permission_is_fatal(project, table):
 
 
 def test_a_column_that_is_added_in_mid_run_is_used(project, table):
-    table.load(records([1]))
-    project.write(
-        source={"file": {"path": "in.jsonl", "follow": True}},
-        sink={"bigquery": {"table": "a.b.c", "emulator": table.relay.address}},
-    )
+    table.load(records([1]), follow=True)
     copy = project.start()
     wait_until(lambda: table.rows)
     table.columns.insert(0, column("stage", "STRING"))

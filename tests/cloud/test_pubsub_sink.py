@@ -12,6 +12,11 @@ OUT = {"file": {"path": "out.jsonl"}}
 
 
 @pytest.fixture
+def pubsub(quick_pubsub):
+    return quick_pubsub
+
+
+@pytest.fixture
 def requests(pubsub):
     """Through a relay that checks the documented limits, which the fake does not."""
     with relay_to(pubsub.address) as relay:
@@ -110,9 +115,8 @@ def test_ordering_keys_keep_their_order_through_failures(project, pubsub, reques
     project.write(source=FILE, sink=sink, order={"key": "record.user"})
     assert project.run() == (200, 0)
     for user in range(7):
-        assert [json.loads(each.data)["id"] for each in taken if each.ordering_key == str(user)] == [
-            *range(user, 200, 7)
-        ]
+        own = [json.loads(each.data)["id"] for each in taken if each.ordering_key == str(user)]
+        assert own == [*range(user, 200, 7)]
 
 
 def test_attributes_go_on_unless_they_are_dropped(project, pubsub, requests):
@@ -142,13 +146,12 @@ def test_forwarded_letters_fit_and_come_back_by_import(project, pubsub, requests
 
     def essence(letters):
         fields = ["raw_message", "raw_base64", "key", "step", "group", "position", "first_seen_at", "source_topic"]
-        return sorted(
-            str([letter.get(field) for field in fields]) for letter in letters if letter.get("raw_message") != "["
-        )
+        whole = [letter for letter in letters if letter.get("raw_message") != "["]
+        return sorted(str([letter.get(field) for field in fields]) for letter in whole)
 
     before = project.letters()
     project.write(source=queue.batch(), sink=OUT, state_dir="other")
-    assert "was cut" in project.command("dlq import", f"pubsub://{dead.subscription}", code=1).stderr
+    assert "was cut" in project.command("dlq import", f"pubsub://{dead.subscription}", code=2).stderr
     assert essence(project.letters()) == essence(before)
     assert [message.data for message in dead.take()] == [b"["]
 

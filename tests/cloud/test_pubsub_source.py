@@ -21,6 +21,12 @@ def relay(pubsub):
         yield relay
 
 
+@pytest.fixture
+def quick_relay(quick_pubsub):
+    with relay_to(quick_pubsub.address) as relay:
+        yield relay
+
+
 def written(project):
     return [json.loads(line) for line in (project.folder / "out.jsonl").read_text().splitlines()]
 
@@ -55,8 +61,8 @@ def test_rules_and_letters_get_all_that_a_message_carries(project, pubsub):
     assert empty["headers"][:2] == [{"name": "a", "value": ""}, {"name": "shop", "value": "köln"}]
 
 
-def test_a_message_is_acknowledged_only_once_its_outcome_is_stored(project, pubsub, relay):
-    queue = pubsub.queue()
+def test_a_message_is_acknowledged_only_once_its_outcome_is_stored(project, quick_pubsub, quick_relay):
+    queue, relay = quick_pubsub.queue(), quick_relay
     queue.send(records(range(3000)))
     acknowledged, early = set(), []
 
@@ -126,8 +132,8 @@ def test_a_lost_acknowledgement_makes_no_second_letter(project, pubsub, relay):
     assert sorted(letter["raw_message"] for letter in project.letters()) == ["same", "same", '{"id": 1}', '{"id": 3}']
 
 
-def test_kill_9_with_messages_in_flight(project, pubsub, relay):
-    queue = pubsub.queue()
+def test_kill_9_with_messages_in_flight(project, quick_pubsub, quick_relay):
+    queue, relay = quick_pubsub.queue(), quick_relay
     project.write(source=queue.source(emulator=relay.address), steps=EVEN, sink=OUT)
     # The first copy commits and cannot acknowledge; the next are killed wherever they are.
     relay.refuse("Acknowledge", StatusCode.UNAVAILABLE)

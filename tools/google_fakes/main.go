@@ -12,7 +12,7 @@ import (
 )
 
 func main() {
-	const usage = "usage: google_fakes pubsub|storage PORT"
+	const usage = "usage: google_fakes pubsub|pubsub-batches|storage PORT"
 	if len(os.Args) != 3 {
 		log.Fatal(usage)
 	}
@@ -21,6 +21,8 @@ func main() {
 	switch {
 	case err == nil && os.Args[1] == "pubsub":
 		pstest.NewServerWithAddress(address)
+	case err == nil && os.Args[1] == "pubsub-batches":
+		serveBatches(address)
 	case err == nil && os.Args[1] == "storage":
 		options := fakestorage.Options{Scheme: "http", Host: "127.0.0.1", Port: uint16(port), PublicHost: address}
 		if _, err := fakestorage.NewServerWithOptions(options); err != nil {
