@@ -98,6 +98,27 @@ void Database::allow_checkpoint_on_close(bool allowed) {
   check(sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, allowed ? 0 : 1, nullptr));
 }
 
+void Database::make_log_durable() {
+  const auto insist = [&](int code) {
+    if (code != SQLITE_OK) fatal("store", fmt::format("cannot use the state in {}: {}", path_, sqlite3_errstr(code)));
+  };
+  // Under the write lock, no other process changes the log.
+  write([&] {
+    sqlite3_file* log = nullptr;
+    insist(sqlite3_file_control(handle(), "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log)));
+    sqlite3_int64 size = 0;
+    if (log != nullptr && log->pMethods != nullptr) insist(log->pMethods->xFileSize(log, &size));
+    if (size == 0) return;
+    std::string piece(std::min<sqlite3_int64>(size, 64 << 10), '\0');
+    for (sqlite3_int64 at = 0; at < size; at += std::ssize(piece)) {
+      const auto bytes = static_cast<int>(std::min<sqlite3_int64>(std::ssize(piece), size - at));
+      insist(log->pMethods->xRead(log, piece.data(), bytes, at));
+      insist(log->pMethods->xWrite(log, piece.data(), bytes, at));
+    }
+    insist(log->pMethods->xSync(log, SQLITE_SYNC_NORMAL));
+  });
+}
+
 void Database::roll_back() noexcept { sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
 
 void Database::check(int code) const {

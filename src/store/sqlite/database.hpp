@@ -17,6 +17,9 @@ class Database final : public sql::Database {
 
   /// Whether closing may move the log's content into the main file.
   void allow_checkpoint_on_close(bool allowed);
+  /// A crash can leave a commit in the log that is readable but not durable: its sync was never made, or failed, after
+  /// which the system forgets that those pages need writing. This writes the log again and syncs it.
+  void make_log_durable();
   void check(int code) const;
   sqlite3* handle() const { return connection_.get(); }
 

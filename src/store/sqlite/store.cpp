@@ -18,6 +18,8 @@ std::unique_ptr<SqliteStore> SqliteStore::open_to_write(const std::string& path,
       "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 67108864");
   if (!exists) create_schema(store->database_, name);
   store->check_owner(name);
+  // Recovery acts on what it reads, by cutting and publishing files.
+  if (exists) store->database_.make_log_durable();
   store->database_.allow_checkpoint_on_close(true);
   return store;
 }
