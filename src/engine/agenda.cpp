@@ -60,7 +60,8 @@ Agenda::Choice Agenda::take_turn(Time now) {
 Agenda::Choice Agenda::choose_probe(Time now, const std::vector<Circuits::Outage>& outages) {
   const bool is_certain = std::ranges::any_of(outages, &Circuits::Outage::is_certain);
   const bool has_untried = source_has_more() || due_in(Lane::untried) || due_in(Lane::replay);
-  if (!has_untried && std::ranges::all_of(outages, &Circuits::Outage::may_be_dropped)) return {Kind::drop_suspicions};
+  // Any, since the records that are left may never reach the stage of another outage to end it.
+  if (!has_untried && std::ranges::any_of(outages, &Circuits::Outage::may_be_dropped)) return {Kind::drop_suspicions};
   const Duration until_probe = std::ranges::max(outages, {}, &Circuits::Outage::until_probe).until_probe;
   if (until_probe > 0s) return {.wait = until_probe};
 

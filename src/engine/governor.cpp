@@ -87,6 +87,10 @@ void Governor::review_outages() {
 
 void Governor::drop_suspicions() {
   crew_.circuits.drop_suspicions();
+  const auto is_reported_and_dropped = [&](const Circuits::Outage& outage) {
+    return outage.may_be_dropped && reported_outage_ && reported_outage_->stage == outage.stage;
+  };
+  if (std::ranges::none_of(circuits_.outages, is_reported_and_dropped)) return;
   if (const auto dropped = std::exchange(reported_outage_, {})) {
     around_.context.notify(
         fmt::format("no untried record is left to test `{}` with, so attempts count again", dropped->stage));

@@ -70,7 +70,9 @@ Circuits::View Circuits::view() const {
 
 void Circuits::drop_suspicions() {
   const std::scoped_lock lock(mutex_);
-  for (Breaker& breaker : breakers_) breaker.drop_suspicion();
+  for (Breaker& breaker : breakers_) {
+    if (breaker.may_drop_suspicion(clock_.steady())) breaker.drop_suspicion();
+  }
 }
 
 void Circuits::restart_outages() {
