@@ -30,7 +30,7 @@ class CommandLine {
     app_.require_subcommand(1);
     app_.footer(
         "Exit codes: 0 done, 1 fatal error, 2 bad usage or configuration, 3 paused, 4 dead letters (see `run "
-        "--help`).");
+        "--help`), 5 `verify` found a problem.");
 
     CLI::App& starter = add(app_, "init", "Write a commented starter pipeline", init);
     starter.add_option("FILE", arguments_.file.path, "Where to write it (pipeline.yaml)");
@@ -54,6 +54,9 @@ class CommandLine {
     running.add_option("--log-format", arguments_.log_format, "How standard error is written")
         ->check(CLI::IsMember({"text", "json"}));
     add_reveal(add_for_pipeline(app_, "status", "Show the state and the ledger", status));
+    add_for_pipeline(app_, "verify", "Check the store, the ledger and the output files against each other", verify)
+        .footer("Exits with 5 if something is wrong.")
+        ->add_flag("--allow-moved", arguments_.allow_moved, "Output that is gone was taken away on purpose");
     add_for_pipeline(app_, "pause", "Make a running pipeline commit what it holds and wait", pause);
     add_for_pipeline(app_, "resume", "Let a paused pipeline go on", resume);
     add_for_pipeline(app_, "drain", "Stop a running pipeline, once the calls under way are answered", drain);

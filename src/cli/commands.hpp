@@ -6,7 +6,7 @@
 
 namespace bycatch::cli {
 
-enum ExitCode : std::uint8_t { ok = 0, fatal_error = 1, bad_usage = 2, paused = 3, dead_records = 4 };
+enum ExitCode : std::uint8_t { ok = 0, fatal_error = 1, bad_usage = 2, paused = 3, dead_records = 4, inconsistent = 5 };
 
 /// The command line, parsed. Each command reads the parts that it declares.
 struct Arguments {
@@ -16,6 +16,7 @@ struct Arguments {
   bool no_supervisor = false;
   bool yes = false;
   bool all = false;
+  bool allow_moved = false;
   std::string input;
   std::string since;
   std::string expression;
@@ -67,6 +68,7 @@ ExitCode eval(const Invocation& invocation);
 ExitCode test(const Invocation& invocation);
 ExitCode run(const Invocation& invocation);
 ExitCode status(const Invocation& invocation);
+ExitCode verify(const Invocation& invocation);
 ExitCode pause(const Invocation& invocation);
 ExitCode resume(const Invocation& invocation);
 ExitCode drain(const Invocation& invocation);

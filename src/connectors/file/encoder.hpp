@@ -23,6 +23,8 @@ class Encoder {
   /// Begins a run. `known` are the columns of the output that it adds to, if any.
   void open(const std::vector<std::string>& known, const std::string& path);
   bool has_given_columns() const { return csv_ && !csv_->columns.empty(); }
+  /// Whether a CSV file would begin with a row of names.
+  bool has_header() const { return !csv_ || csv_->header; }
   /// The names in a CSV file's header, given its beginning.
   std::vector<std::string> columns_in(std::string_view beginning) const;
 

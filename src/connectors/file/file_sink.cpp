@@ -1,5 +1,6 @@
 #include "connectors/file/file_sink.hpp"
 
+#include "connectors/file/read_back.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
 
@@ -257,6 +258,51 @@ std::optional<Sink::Removal> FileSink::plan_removal(const Context& context, cons
                    file->sync();
                    if (saved->start == 0 && !std::filesystem::is_symlink(path)) context.files->remove(path);
                  }};
+}
+
+std::int64_t FileSink::audit(const Context& context, const std::string& state, Findings& findings) {
+  context_ = &context;
+  const std::optional<OutputState> saved = OutputState::parse(state);
+  if (!saved) return 0;
+  std::int64_t records = 0;
+  for (const std::string& text : saved->earlier) {
+    if (const auto earlier = OutputState::parse(text)) records += audit_file(*earlier, /*is_latest=*/false, findings);
+  }
+  return records + audit_file(*saved, /*is_latest=*/true, findings);
+}
+
+std::int64_t FileSink::audit_file(const OutputState& saved, bool is_latest, Findings& findings) const {
+  using enum Finding::Weight;
+  if (saved.length == saved.start) return 0;
+  const std::string path = path_of(saved);
+  // The next run must find a dirty file as it was left. Any other may have been moved away.
+  const bool is_needed = is_latest && saved.dirty;
+  if (context_->files->info(path).value_or(FileInfo()).size == 0) {
+    findings.push_back(missing_output(path));
+    if (is_needed) findings.back().weight = damage;
+    return 0;
+  }
+  const std::unique_ptr<File> file = context_->files->open(path, FileSystem::Mode::read);
+  const std::uint64_t size = file->info().size;
+  if (!saved.matches(*file)) {
+    findings.push_back(
+        {is_latest ? damage : absence, "output_changed",
+         size < saved.length
+             ? fmt::format("{} has {} bytes, but {} were committed", path, size, saved.length)
+             : fmt::format("the bytes before {} in {} are not those that were committed", saved.length, path)});
+    if (!is_latest) return 0;
+  } else if (is_needed && size > saved.length) {
+    findings.push_back(
+        {note, "output_uncommitted",
+         fmt::format("{} ends with {} that no commit covers yet", path, size_text(size - saved.length))});
+  } else if (is_latest && size > saved.length) {
+    findings.push_back(
+        {mode_ == FileMode::append ? note : damage, "output_grown",
+         fmt::format("{} ends with {} that this pipeline did not write", path, size_text(size - saved.length))});
+  }
+  return read_back(*file,
+                   {path, saved.start, std::min(size, saved.length), !saved.columns.empty(), encoder_.has_header()},
+                   findings);
 }
 
 std::string StreamSink::open(const Context& context, const std::optional<std::string>& state) {

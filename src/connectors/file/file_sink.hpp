@@ -2,6 +2,7 @@
 
 #include "connectors/file/connector.hpp"
 #include "connectors/file/encoder.hpp"
+#include "core/audit.hpp"
 #include "io/file_system.hpp"
 
 namespace bycatch::file {
@@ -34,7 +35,7 @@ inline constexpr std::string_view unfinished_roll_prefix = "roll open ";
 [[noreturn]] void refuse_switch_after_crash();
 
 /// Writes a line for each record, exactly once: after a crash, the file is cut back to its committed length.
-class FileSink final : public Sink {
+class FileSink final : public Sink, public AuditableSink {
  public:
   FileSink(Path path, FileMode mode, std::optional<formats::CsvStyle> csv)
       : path_(std::move(path)), mode_(mode), encoder_(std::move(csv)) {}
@@ -46,6 +47,7 @@ class FileSink final : public Sink {
   void sync() override;
   void close() noexcept override;
   std::optional<Removal> plan_removal(const Context& context, const std::string& state) override;
+  std::int64_t audit(const Context& context, const std::string& state, Findings& findings) override;
 
  private:
   std::string absolute_path() const;
@@ -57,6 +59,7 @@ class FileSink final : public Sink {
   std::optional<OutputState> sort_out(OutputState saved);
   void check_no_other_writer() const;
   void adopt(bool had_committed_lines);
+  std::int64_t audit_file(const OutputState& saved, bool is_latest, Findings& findings) const;
 
   Path path_;
   FileMode mode_;

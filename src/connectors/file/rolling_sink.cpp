@@ -1,6 +1,7 @@
 #include "connectors/file/rolling_sink.hpp"
 
 #include "connectors/file/file_sink.hpp"
+#include "connectors/file/read_back.hpp"
 #include "json/number.hpp"
 
 #include <fmt/format.h>
@@ -226,6 +227,46 @@ std::optional<Sink::Removal> RollingSink::plan_removal(const Context& context, c
   return Removal{fmt::format("{} output files in {}", paths.size(), directory_), [paths, &context] {
                    for (const std::string& path : paths) context.files->remove(path);
                  }};
+}
+
+std::int64_t RollingSink::audit(const Context& context, const std::string& state, Findings& findings) {
+  context_ = &context;
+  const std::optional<State> saved = parse(state);
+  if (!saved) return 0;
+  std::int64_t records = 0;
+  std::vector<std::int64_t> gone;
+  for (std::int64_t number = saved->first; number < saved->number + (saved->length > 0 ? 1 : 0); ++number) {
+    const std::unique_ptr<File> file = open_to_read(number);
+    if (!file) {
+      gone.push_back(number);
+      continue;
+    }
+    const std::string path = path_of(number, false);
+    const std::uint64_t size = file->info().size;
+    const std::uint64_t committed = number == saved->number ? saved->length : size;
+    if (size < committed) {
+      findings.push_back({.type = "output_changed",
+                          .message = fmt::format("{} has {} bytes, but {} were committed", path, size, committed)});
+    }
+    records += read_back(*file, {path, 0, std::min(size, committed), !saved->columns.empty(), encoder_.has_header()},
+                         findings);
+  }
+  if (!gone.empty()) findings.push_back(missing_output(path_of(gone.front(), false)));
+  if (gone.size() > 1) findings.back().message += fmt::format(", as are {} later files", gone.size() - 1);
+  return records;
+}
+
+std::unique_ptr<File> RollingSink::open_to_read(std::int64_t number) const {
+  // In the order in which a run renames it, which may happen at any moment.
+  for (const bool is_part : {true, false}) {
+    const std::string path = path_of(number, is_part);
+    try {
+      if (context_->files->info(path)) return context_->files->open(path, FileSystem::Mode::read);
+    } catch (const Exception&) {
+      if (context_->files->info(path)) throw;
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace bycatch::file

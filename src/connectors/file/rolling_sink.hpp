@@ -2,6 +2,7 @@
 
 #include "connectors/file/connector.hpp"
 #include "connectors/file/encoder.hpp"
+#include "core/audit.hpp"
 #include "io/file_system.hpp"
 
 #include <condition_variable>
@@ -16,7 +17,7 @@ struct Roll {
 
 /// Writes `out.jsonl` as `out-000001.jsonl` and so on. Each is a hidden part until all in it is committed, and then
 /// gets its name.
-class RollingSink final : public Sink {
+class RollingSink final : public Sink, public AuditableSink {
  public:
   RollingSink(Path path, FileMode mode, std::optional<formats::CsvStyle> csv, Roll roll);
 
@@ -28,6 +29,7 @@ class RollingSink final : public Sink {
   void close() noexcept override;
   void committed() override;
   std::optional<Removal> plan_removal(const Context& context, const std::string& state) override;
+  std::int64_t audit(const Context& context, const std::string& state, Findings& findings) override;
 
  private:
   struct State {
@@ -41,6 +43,8 @@ class RollingSink final : public Sink {
   std::string path_of(std::int64_t number, bool is_part) const;
   std::optional<std::int64_t> number_of(std::string_view name, bool is_part) const;
   std::vector<std::int64_t> numbers_on_disk(bool of_parts) const;
+  /// Null if it has neither its part's name nor its own.
+  std::unique_ptr<File> open_to_read(std::int64_t number) const;
   void recover_parts();
   void adopt_files();
   void finish_part();
