@@ -68,3 +68,22 @@ foreach(part kafka letter_topics copies)
   add_test(NAME cluster.${part} COMMAND /usr/bin/python3 -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/cluster/test_${part}.py)
   set_tests_properties(cluster.${part} PROPERTIES LABELS slow ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+
+# The linker hands the product's calls for threads, locks and time to the simulation's scheduler.
+file(GLOB simulation_sources CONFIGURE_DEPENDS simulation/*.cpp)
+list(FILTER simulation_sources EXCLUDE REGEX "_test\\.cpp$")
+target_sources(simulation_tests PRIVATE ${simulation_sources})
+set_source_files_properties(simulation/wrapped_calls.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS simulation/wrapped_calls.cpp)
+file(STRINGS simulation/wrapped_calls.cpp wrapped REGEX "^WRAP\\(")
+list(TRANSFORM wrapped REPLACE "^WRAP\\(([A-Za-z0-9_]+),.*" "LINKER:--wrap=\\1")
+target_link_options(simulation_tests PRIVATE ${wrapped})
+
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*targets.cpp)
+target_sources(fuzz_tests PRIVATE ${fuzz_targets})
+
+foreach(trial kills soak)
+  add_test(NAME endurance.${trial} COMMAND /usr/bin/python3 -m tests.endurance.${trial} $<TARGET_FILE:bycatch_command>
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(endurance.${trial} PROPERTIES LABELS slow)
+endforeach()
