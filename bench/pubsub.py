@@ -1,4 +1,4 @@
-"""From Pub/Sub with the main job's step: CPU for each message, beside Google's Python client on the same fake server."""
+"""From Pub/Sub with the main job's step: CPU for each message, beside Google's Python client."""
 
 import json
 import resource
@@ -37,8 +37,8 @@ def outcome(contestant: str, folder: Path) -> tuple[set[tuple[object, ...]], set
     return {(d["record_id"], d["amount"], d["stage"]) for d in good}, {letter["raw_message"] for letter in bad}
 
 
-def cpu_for(contestant: str, lines: list[bytes], folder: Path) -> float:
-    with GoogleFake("pubsub") as server:
+def cpu_for(contestant: str, fake: str, lines: list[bytes], folder: Path) -> float:
+    with GoogleFake(fake) as server:
         queue = PubSub(server.address).queue()
         queue.send(lines)
         pipeline = PIPELINE.format(subscription=queue.subscription, address=server.address, steps=MAIN)
@@ -55,15 +55,20 @@ def pubsub(deals: Path, disk: Path) -> None:
         print("SKIPPED Pub/Sub: it needs ./dev build --cloud")
         return
     lines = deals.read_bytes().splitlines()
+    race("a backlog, in batches", "pubsub-batches", lines, disk)
+    race("pstest's own stream, of about 100 a second", "pubsub", lines[:2000], disk)
+
+
+def race(title: str, fake: str, lines: list[bytes], disk: Path) -> None:
     seconds: dict[str, list[float]] = {"bycatch": [], "python": []}
     outcomes = []
     for contestant in [*seconds] * 3:
         (folder := disk / "run").mkdir()
-        seconds[contestant].append(cpu_for(contestant, lines, folder))
+        seconds[contestant].append(cpu_for(contestant, fake, lines, folder))
         outcomes.append(outcome(contestant, folder))
         shutil.rmtree(folder)
     if any(other != outcomes[0] for other in outcomes):
         sys.exit("the contestants' records differ")
     ours, theirs = (statistics.median(each) / len(lines) * 1e6 for each in seconds.values())
-    print(f"from Pub/Sub, CPU for each of {len(lines):,} messages: bycatch {ours:.1f} µs, Python {theirs:.1f} µs")
+    print(f"Pub/Sub, {title}: CPU for each message: bycatch {ours:.1f} µs, Python {theirs:.1f} µs")
     report("ratio:", ours / theirs, at_most=0.2)

@@ -55,7 +55,8 @@ add_test(NAME console.in_chromium
 foreach(way installed fetched)
   add_test(NAME packaging.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/consume.sh ${way} ${PROJECT_BINARY_DIR})
 endforeach()
-set_tests_properties(console.in_chromium packaging.installed packaging.fetched PROPERTIES LABELS slow)
+add_test(NAME packaging.deb_and_tarball COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/packages.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(console.in_chromium packaging.installed packaging.fetched packaging.deb_and_tarball PROPERTIES LABELS slow)
 
 # `./dev test` makes the wheel, and the environment that it is installed in.
 add_test(NAME python.package COMMAND ${PROJECT_BINARY_DIR}/python-tests/bin/pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python -k "not prism")
@@ -69,6 +70,9 @@ foreach(part kafka letter_topics copies)
   set_tests_properties(cluster.${part} PROPERTIES LABELS slow ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
 
+add_test(NAME docs.examples COMMAND /usr/bin/python3 -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/docs)
+set_tests_properties(docs.examples PROPERTIES ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
+
 if(BYCATCH_CLOUD)
   file(GLOB cloud_tests CONFIGURE_DEPENDS cloud/test_*.py)
   foreach(file IN LISTS cloud_tests)
@@ -77,3 +81,22 @@ if(BYCATCH_CLOUD)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR} COST 100)
   endforeach()
 endif()
+
+# The linker hands the product's calls for threads, locks and time to the simulation's scheduler.
+file(GLOB simulation_sources CONFIGURE_DEPENDS simulation/*.cpp)
+list(FILTER simulation_sources EXCLUDE REGEX "_test\\.cpp$")
+target_sources(simulation_tests PRIVATE ${simulation_sources})
+set_source_files_properties(simulation/wrapped_calls.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS simulation/wrapped_calls.cpp)
+file(STRINGS simulation/wrapped_calls.cpp wrapped REGEX "^WRAP\\(")
+list(TRANSFORM wrapped REPLACE "^WRAP\\(([A-Za-z0-9_]+),.*" "LINKER:--wrap=\\1")
+target_link_options(simulation_tests PRIVATE ${wrapped})
+
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*targets.cpp)
+target_sources(fuzz_tests PRIVATE ${fuzz_targets})
+
+foreach(trial kills soak)
+  add_test(NAME endurance.${trial} COMMAND /usr/bin/python3 -m tests.endurance.${trial} $<TARGET_FILE:bycatch_command>
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(endurance.${trial} PROPERTIES LABELS slow)
+endforeach()

@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 
+#include "cli/manuals.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
 #include "host/disclosure.hpp"
@@ -30,7 +31,7 @@ class CommandLine {
     app_.require_subcommand(1);
     app_.footer(
         "Exit codes: 0 done, 1 fatal error, 2 bad usage or configuration, 3 paused, 4 dead letters (see `run "
-        "--help`).");
+        "--help`), 5 `verify` found a problem.");
 
     CLI::App& starter = add(app_, "init", "Write a commented starter pipeline", init);
     starter.add_option("FILE", arguments_.file.path, "Where to write it (pipeline.yaml)");
@@ -54,6 +55,9 @@ class CommandLine {
     running.add_option("--log-format", arguments_.log_format, "How standard error is written")
         ->check(CLI::IsMember({"text", "json"}));
     add_reveal(add_for_pipeline(app_, "status", "Show the state and the ledger", status));
+    add_for_pipeline(app_, "verify", "Check the store, the ledger and the output files against each other", verify)
+        .footer("Exits with 5 if something is wrong.")
+        ->add_flag("--allow-moved", arguments_.allow_moved, "Output that is gone was taken away on purpose");
     add_for_pipeline(app_, "pause", "Make a running pipeline commit what it holds and wait", pause);
     add_for_pipeline(app_, "resume", "Let a paused pipeline go on", resume);
     add_for_pipeline(app_, "drain", "Stop a running pipeline, once the calls under way are answered", drain);
@@ -74,14 +78,15 @@ class CommandLine {
       print(config::json_schema(invocation.registry));
       return ok;
     });
-    add(app_, "reference", "Print every key of a pipeline file, as Markdown", [](const Invocation& invocation) {
-      print("# Pipeline file reference\n\nThis page is the output of `bycatch reference`.\n" +
-            config::reference(invocation.registry));
-      return ok;
-    });
+    add_reference();
   }
 
   int execute(int argc, char** argv, const config::Registry& registry) {
+    // For the shells' scripts. Its words are not parsed, since they are an unfinished command.
+    if (argc > 1 && std::string_view(argv[1]) == "complete") {
+      print(completions(app_, std::vector<std::string>(argv + 2, argv + argc)));
+      return ok;
+    }
     try {
       std::vector<std::string> words(std::make_reverse_iterator(argv + argc), std::make_reverse_iterator(argv + 1));
       // CLI11 would hand what follows `--` back to the parent command.
@@ -112,8 +117,25 @@ class CommandLine {
     return app;
   }
 
+  void add_reference() {
+    const auto print_reference = [this](const Invocation& invocation) {
+      const std::string& page = arguments_.input;
+      if (page == "man") {
+        print(man_page(app_));
+      } else if (page == "commands") {
+        print("# Command reference\n\nThis page is the output of `bycatch reference commands`.\n" + commands_in_markdown(app_));
+      } else {
+        print("# Pipeline file reference\n\nThis page is the output of `bycatch reference`.\n" + config::reference(invocation.registry));
+      }
+      return ok;
+    };
+    add(app_, "reference", "Print every key of a pipeline file, as Markdown", print_reference)
+        .add_option("PAGE", arguments_.input, "`commands` for every command and option, or `man` for those as a man page")
+        ->check(CLI::IsMember({"commands", "man"}));
+  }
+
   void add_eval() {
-    CLI::App& app = *app_.add_subcommand("eval", "Print the result of the rule EXPR as JSON");
+    CLI::App& app = *app_.add_subcommand("eval", "Print the result of a rule as JSON: eval EXPR");
     app.add_option("--record", arguments_.record, "The record that the rule sees, as JSON");
     // Taken as an extra, so that a rule may start with a minus sign.
     app.allow_extras()->callback([this, &app] {
@@ -161,7 +183,7 @@ class CommandLine {
 
     CLI::App& import =
         add_for_pipeline(dlq, "import", "Add an export, a dead letter topic, or Asgarde's or Beam's rows", dlq_import);
-    import.add_option("SOURCE", arguments_.input, "JSON or CSV, - for standard input, or kafka://BROKERS/TOPIC")
+    import.add_option("SOURCE", arguments_.input, "JSON or CSV, - for standard input, kafka://BROKERS/TOPIC, or pubsub://projects/P/subscriptions/S")
         ->required();
     import.add_option("--format", own.format, "By default, what its name says")->check(formats);
     import.add_option("--encoding", own.encoding, "Such as windows-1252, if it is not UTF-8");

@@ -194,7 +194,7 @@ def test_large_requests_are_split(project, table):
     table.columns += [column("pad", "STRING")]
     table.answer = lambda rows, _: refused(StatusCode.INVALID_ARGUMENT) if len(rows) > 2 else None
     large = [{"id": n, "pad": "x" * 10**6} for n in range(12)]
-    table.load(lines(large, [{"pad": "x" * 10**7}]), steps=[{"split": "record"}])
+    table.load(lines({"rows": large}, {"rows": [{"pad": "x" * 10**7}]}), steps=[{"split": "record.rows"}])
     assert project.run() == (12, 1)
     assert table.ids() == list(range(12))
     assert [letter["reason"] for letter in project.letters()] == ["too_large"]

@@ -182,7 +182,7 @@ def test_failures_are_redacted_until_they_reach_the_store(deals):
     assert [letter["raw_message"] for letter in pipeline.dead_letters(reveal=True)] == [record, record]
 
 
-@pytest.mark.parametrize("page", ["python.md", "beam.md"])
+@pytest.mark.parametrize("page", ["python.md", "beam.md", "migrating.md"])
 def test_the_manuals_examples_run(page, deals):
     text = (Path(__file__).parents[2] / "docs" / page).read_text()
     program = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))

@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Long enough to gather a chunk from a trickle.
-constexpr Duration linger = 20ms;
+constexpr Duration linger = 50ms;
 /// Well before the shortest deadline that a subscription can have, and after most messages are acknowledged.
 constexpr Duration first_extension = 3s;
 constexpr Duration report_timeout = 5s;

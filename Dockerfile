@@ -1,0 +1,12 @@
+FROM debian:12 AS build
+WORKDIR /src
+COPY . .
+RUN ./dev package
+
+FROM debian:12-slim
+RUN --mount=from=build,source=/src/build/packages,target=/packages \
+    apt-get update -qq && apt-get install -y -qq --no-install-recommends /packages/*.deb && rm -rf /var/lib/apt/lists
+RUN useradd --uid 10001 --home-dir /work --create-home bycatch
+USER 10001
+WORKDIR /work
+ENTRYPOINT ["bycatch"]

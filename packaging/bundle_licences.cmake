@@ -1,0 +1,10 @@
+# Puts the licence of each bundled library beside it, from the Debian package that has it.
+set(bundle "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/bycatch/bundle")
+file(GLOB libraries RELATIVE ${bundle} ${bundle}/*.so*)
+list(TRANSFORM libraries PREPEND "/*lib/*/")
+execute_process(COMMAND dpkg-query --search ${libraries} OUTPUT_VARIABLE owners COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "[^\n]+" owners "${owners}")
+list(TRANSFORM owners REPLACE ":.*" "")
+foreach(package IN LISTS owners)
+  configure_file(/usr/share/doc/${package}/copyright ${bundle}/licences/${package} COPYONLY)
+endforeach()

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+_bycatch() { mapfile -t COMPREPLY < <("$1" complete "${COMP_WORDS[@]:1:COMP_CWORD}"); }
+complete -o default -F _bycatch bycatch
