@@ -66,7 +66,7 @@ class CommandLine {
     CLI::App& alerts = *app_.add_subcommand("alerts", "Use the alert rules elsewhere")->require_subcommand(1);
     add_for_pipeline(alerts, "export", "Print the alert rules for another system", alerts_export)
         .add_option("--format", arguments_.dlq.format, "For which")
-        ->check(CLI::IsMember({"prometheus"}));
+        ->check(CLI::IsMember({"prometheus", "terraform"}));
     CLI::App& console = add_for_pipeline(app_, "ui", "Serve the console on loopback", ui);
     console.add_option("--port", arguments_.port, "Left out, it is any that is free")->check(CLI::Range(0, 65535));
 
@@ -271,7 +271,9 @@ std::string Invocation::command_line(std::string_view command) const {
   for (const std::string& assignment : arguments.file.overrides) {
     if (!config::finds_state(assignment)) continue;
     // A store's URL may hold a password.
-    line += " --set " + (assignment.starts_with("store") ? "store.postgres.url=URL" : shell_word(assignment));
+    line +=
+        " --set " + (assignment.starts_with("store") && !assignment.starts_with("store.gcs") ? "store.postgres.url=URL"
+                                                                                             : shell_word(assignment));
   }
   return line;
 }

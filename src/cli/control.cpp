@@ -22,6 +22,8 @@ class Remote {
 
   /// False if no run is going on, or it ended first. A refusal is thrown.
   bool request(const char* kind, const std::string& argument = {}) {
+    if (const auto run = folder_.run_elsewhere())
+      fatal(usage_error, fmt::format("the pipeline runs as {}; give this command there", printable(*run)));
     if (!wait_until([&] { return folder_.open_to_read() != nullptr; })) return false;
     mailbox_ = folder_.mailbox();
     sql::Mailbox& mailbox = *mailbox_;

@@ -186,8 +186,8 @@ ExitCode status(const Invocation& invocation) {
 ExitCode reset(const Invocation& invocation) {
   const config::Loaded loaded = invocation.load();
   StateFolder folder(invocation.files, loaded.state());
-  if (invocation.files.info(folder.path()) || folder.has_store()) {
-    if (folder.is_shared() && folder.is_locked_by_another())
+  if (invocation.files.info(folder.path()) || folder.is_in_bucket() || folder.has_store()) {
+    if (!folder.store_url().empty() && folder.is_locked_by_another())
       fatal("already_running", "this pipeline is running\n  to see its copies: " + invocation.command_line("status"));
     folder.lock();
     const Context context{

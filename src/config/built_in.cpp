@@ -2,6 +2,7 @@
 
 #include "config/registry.hpp"
 #include "connectors/file/connector.hpp"
+#include "connectors/gcp/storage/connector.hpp"
 #include "connectors/http/connector.hpp"
 #include "connectors/kafka/connector.hpp"
 #include "connectors/postgres/connector.hpp"
@@ -9,15 +10,18 @@
 #include "steps/fields/step.hpp"
 #include "steps/lookup.hpp"
 #include "steps/rule_steps.hpp"
+#include "store/bucket/log.hpp"
 
 namespace bycatch::config {
 
 Registry Registry::built_in() {
+  bucket::use_opener(gcp::storage::open_store_place);
   return {.steps = {steps::fields::component(), steps::set_component(), steps::remove_component(),
                     steps::filter_component(), steps::check_component(), steps::split_component(),
                     steps::lookup_component(), http::step_component(), steps::exec::component()},
-          .sources = {file::source_component(), kafka::source_component()},
-          .sinks = {file::sink_component(), http::sink_component(), kafka::sink_component(), pgsink::sink_component()}};
+          .sources = {file::source_component(), kafka::source_component(), gcp::storage::source_component()},
+          .sinks = {file::sink_component(), http::sink_component(), kafka::sink_component(), pgsink::sink_component(),
+                    gcp::storage::sink_component()}};
 }
 
 }  // namespace bycatch::config

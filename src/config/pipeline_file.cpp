@@ -5,6 +5,8 @@
 #include "config/sections.hpp"
 #include "config/side_file.hpp"
 #include "connectors/file/decoder.hpp"
+#include "connectors/gcp/monitoring/connector.hpp"
+#include "connectors/gcp/storage/connector.hpp"
 #include "connectors/kafka/connector.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
@@ -99,7 +101,7 @@ class Loader {
     substitute_environment(root_, problems_);
     validate(root_,
              {.type = Option::Type::object,
-              .keys = {dead_letters_option(registry), observe::metrics_option(), observe::alerts_option()}},
+              .keys = {dead_letters_option(registry), metrics_option(), observe::alerts_option()}},
              problems_);
     add_companions(registry, loaded);
   }
@@ -141,6 +143,31 @@ class Loader {
           loaded.side_files[fmt::format("steps.{}.{}.{}", index, kind, key)] = workshop_.resolve(path.text);
       }
     }
+    refuse_if_wrong();
+    return loaded;
+  }
+
+  LoadedAlerts load_alerts_alone() {
+    apply_overrides();
+    Option known = file_option({});
+    const auto is_unused = [](const std::string& key) {
+      return key != "name" && key != "thresholds" && key != "metrics" && key != "alerts";
+    };
+    std::erase_if(root_.children, [&](const Setting& child) {
+      return is_unused(child.key) && std::ranges::count(known.keys, child.key, &Option::name) > 0;
+    });
+    for (Option& key : known.keys) key.required = key.name == "name";
+    Setting* const alerts = root_.find("alerts");
+    if (Setting* const channels = alerts != nullptr ? alerts->find("channels") : nullptr) {
+      for (Setting& channel : channels->children) observe::drop_secrets(channel);
+    }
+    substitute_environment(root_, problems_);
+    validate(root_, known, problems_);
+    state_dir();  // It checks the name.
+    Pipeline pipeline;
+    read_policies(pipeline);
+    LoadedAlerts loaded{root_["name"].text, monitoring()};
+    loaded.monitoring.rules.thresholds = pipeline.thresholds;
     refuse_if_wrong();
     return loaded;
   }
@@ -197,11 +224,25 @@ class Loader {
 
   /// An empty one must not pass for none, which would mean another store.
   std::string store_url() {
-    const Setting& url = root_["store"]["postgres"]["url"];
+    const Setting& store = root_["store"];
+    if (store.is_set() && store["postgres"].is_set() == store["gcs"].is_set() &&
+        std::ranges::none_of(store.children, &Setting::is_broken))
+      problems_.add(store.key_place, "`store` needs exactly one of `postgres` and `gcs`");
+    if (store["gcs"].is_set()) return gcp::storage::store_url_of(store["gcs"], problems_);
+    const Setting& url = store["postgres"]["url"];
     if (url.is_set() && !pq::is_valid_url(url.text))
       problems_.add(url.place, "this is not a PostgreSQL URL",
                     "it has the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE");
     return url.text;
+  }
+
+  observe::Settings monitoring() {
+    observe::Settings settings = observe::settings_of(root_, problems_);
+    if (const Setting& given = root_["metrics"]["cloud_monitoring"]; given.is_set()) {
+      settings.exported = {gcp::monitoring::interval_of(given, problems_),
+                           given["project"].is_secret ? "" : given["project"].text};
+    }
+    return settings;
   }
 
   void read_policies(Pipeline& pipeline) {
@@ -230,7 +271,9 @@ class Loader {
   void add_companions(const Registry& registry, Loaded& loaded) {
     workshop_.builds_letter_target = true;
     loaded.letters = letter_policy(site_of(registry, loaded.pipeline), registry);
-    loaded.monitoring = observe::settings_of(root_, problems_);
+    loaded.monitoring = monitoring();
+    if (auto& exported = loaded.monitoring.exported)
+      exported->open = gcp::monitoring::opener_of(root_["metrics"]["cloud_monitoring"], problems_);
     refuse_if_wrong();
     // The monitor is first, so that its alerts do not wait for the last copies.
     observe::add_monitor(loaded.monitoring, loaded.pipeline);
@@ -401,6 +444,10 @@ Loaded load(const PipelineFile& file, const Registry& registry, FileSystem& file
 
 LoadedSteps load_steps_alone(const PipelineFile& file, const Registry& registry, FileSystem& files) {
   return Loader(file, files, read_text(file, files)).load_steps_alone(registry);
+}
+
+LoadedAlerts load_alerts_alone(const PipelineFile& file, FileSystem& files) {
+  return Loader(file, files, read_text(file, files)).load_alerts_alone();
 }
 
 // YAML holds no NUL, and nor can an argument.

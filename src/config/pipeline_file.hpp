@@ -42,6 +42,13 @@ struct LoadedSteps {
 /// It looks at no source, sink or store, so the file need have none.
 LoadedSteps load_steps_alone(const PipelineFile& file, const Registry& registry, FileSystem& files);
 
+struct LoadedAlerts {
+  std::string name;
+  observe::Settings monitoring;
+};
+/// Builds no connector and takes no channel's secret, so it works in any build and without those secrets.
+LoadedAlerts load_alerts_alone(const PipelineFile& file, FileSystem& files);
+
 /// The file as it is now, for a process with another working directory.
 std::string pack(const PipelineFile& file, FileSystem& files);
 PipelineFile unpack(const std::string& packed);

@@ -6,6 +6,7 @@
 #include "json/parser.hpp"
 
 #include "config/sections.hpp"
+#include "connectors/gcp/storage/connector.hpp"
 #include "options/policies.hpp"
 
 #include <fmt/format.h>
@@ -104,14 +105,13 @@ Option store_option() {
       .name = "postgres",
       .type = object,
       .doc = "A PostgreSQL database, in which the pipeline has the schema `bycatch_NAME`.",
-      .required = true,
       .keys = {{"url", text, "`postgresql://USER:PASSWORD@HOST:PORT/DATABASE`, or any other form that libpq takes.",
                 true}},
       .shorthand = "url"};
   return {.name = "store",
           .type = object,
-          .doc = "A store that copies on several machines can share. Left out, it is SQLite in the state folder.",
-          .keys = {postgres}};
+          .doc = "A store that other machines can use too. Left out, it is SQLite in the state folder.",
+          .keys = {postgres, gcp::storage::store_option()}};
 }
 
 Option file_option(const Registry& registry) {

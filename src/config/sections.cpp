@@ -1,6 +1,7 @@
 #include "config/sections.hpp"
 
 #include "config/dead_letters.hpp"
+#include "connectors/gcp/monitoring/connector.hpp"
 #include "observe/settings.hpp"
 #include "steps/order_key.hpp"
 
@@ -30,9 +31,15 @@ Section order_section() {
 
 }  // namespace
 
+Option metrics_option() {
+  Option option = observe::metrics_option();
+  option.keys.push_back(gcp::monitoring::option());
+  return option;
+}
+
 std::vector<Section> sections(const Registry& registry) {
   // Commands need what the last three say too, so the loader builds those itself.
-  return {order_section(), {dead_letters_option(registry)}, {observe::metrics_option()}, {observe::alerts_option()}};
+  return {order_section(), {dead_letters_option(registry)}, {metrics_option()}, {observe::alerts_option()}};
 }
 
 }  // namespace bycatch::config

@@ -23,4 +23,7 @@ struct Section {
 
 std::vector<Section> sections(const Registry& registry);
 
+/// With the services that metrics can be sent to.
+Option metrics_option();
+
 }  // namespace bycatch::config

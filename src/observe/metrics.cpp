@@ -11,6 +11,7 @@ namespace {
 using prometheus::MetricType;
 using Labels = std::vector<prometheus::ClientMetric::Label>;
 
+constexpr std::string_view name_prefix = "bycatch_";
 constexpr int max_labelled_groups = 100;
 
 class Page {
@@ -18,7 +19,7 @@ class Page {
   explicit Page(std::string pipeline_name) : pipeline_name_(std::move(pipeline_name)) {}
 
   Page& family(const std::string& name, MetricType type, const char* help) {
-    families_.push_back({"bycatch_" + name, help, type});
+    families_.push_back({std::string(name_prefix) + name, help, type});
     return *this;
   }
   template <class Number>
@@ -29,7 +30,7 @@ class Page {
     metric.counter.value = metric.gauge.value = static_cast<double>(value);
     return metric;
   }
-  std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
+  const std::vector<prometheus::MetricFamily>& families() const { return families_; }
 
  private:
   std::string pipeline_name_;
@@ -85,9 +86,7 @@ void add_latencies(const Latencies& latencies, Page& page) {
   }
 }
 
-}  // namespace
-
-std::string metrics_text(const Scrape& scrape) {
+Page page_of(const Scrape& scrape) {
   using enum MetricType;
   const Report& report = scrape.vitals.report;
   Page page(scrape.pipeline_name);
@@ -119,11 +118,43 @@ std::string metrics_text(const Scrape& scrape) {
   using enum Vitals::Activity;
   for (const Vitals::Activity activity : {starting, running, waiting, pausing, paused, draining})
     page.add(activity == scrape.vitals.activity, {{"state", std::string(name_of(activity))}});
+  page.family("failed", Gauge, "1 once a fatal error has stopped the run.").add(report.state == RunState::failed);
   page.family("alerts_firing", Gauge, "Open alerts of the run's own rules.");
   for (const Severity severity : {Severity::warning, Severity::error, Severity::critical})
     page.add(std::ranges::count(scrape.alerts, severity, &Alert::severity),
              {{"severity", std::string(name_of(severity))}});
-  return page.text();
+  return page;
+}
+
+Series series_of(const prometheus::MetricFamily& family, const prometheus::ClientMetric& metric) {
+  Series series{.name = family.name.substr(name_prefix.size()), .help = family.help, .value = metric.gauge.value};
+  for (const auto& label : metric.label) series.labels[label.name] = label.value;
+  if (family.type == MetricType::Counter) series.kind = Series::Kind::counter;
+  if (family.type != MetricType::Histogram) return series;
+  series.kind = Series::Kind::histogram;
+  series.value = metric.histogram.sample_sum;
+  for (std::uint64_t below = 0; const auto& bucket : metric.histogram.bucket) {
+    series.bounds.push_back(bucket.upper_bound);
+    series.counts.push_back(static_cast<std::int64_t>(bucket.cumulative_count - below));
+    below = bucket.cumulative_count;
+  }
+  series.bounds.pop_back();
+  return series;
+}
+
+}  // namespace
+
+std::string metrics_text(const Scrape& scrape) {
+  return prometheus::TextSerializer().Serialize(page_of(scrape).families());
+}
+
+std::vector<Series> metrics_series(const Scrape& scrape) {
+  const Page page = page_of(scrape);
+  std::vector<Series> all;
+  for (const prometheus::MetricFamily& family : page.families()) {
+    for (const prometheus::ClientMetric& metric : family.metric) all.push_back(series_of(family, metric));
+  }
+  return all;
 }
 
 }  // namespace bycatch::observe

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/metric_series.hpp"
 #include "engine/controls.hpp"
 #include "observe/state_files.hpp"
 
@@ -16,5 +17,7 @@ struct Scrape {
 
 /// In Prometheus's text format. Labels are names from the pipeline file, and never come from records.
 std::string metrics_text(const Scrape& scrape);
+/// The same metrics, for an export.
+std::vector<Series> metrics_series(const Scrape& scrape);
 
 }  // namespace bycatch::observe

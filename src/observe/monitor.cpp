@@ -2,6 +2,7 @@
 
 #include "json/writer.hpp"
 #include "observe/alerter.hpp"
+#include "observe/exporter.hpp"
 #include "observe/metrics.hpp"
 #include "runner/exceptions.hpp"
 #include "store/sql/letter_counts.hpp"
@@ -40,6 +41,7 @@ class Monitor final : public Companion {
         sampled_{start_.at, start_.vitals.report.judged_records, start_.vitals.report.judged_dead},
         alerter_(site, settings.channels,
                  Lookout(rules_at(site, settings.rules), start_, files_.history(), site.has_source)) {
+    if (settings.exported) start_export(*settings.exported);
     if (site.is_for_failure) return;
     if (settings.metrics) serve(*settings.metrics);
     thread_ = std::jthread([this](const std::stop_token& stop) {
@@ -54,7 +56,11 @@ class Monitor final : public Companion {
   void finish(const Report& report) override {
     thread_ = {};
     look({.activity = Vitals::Activity::draining, .report = report}, true);
-    if (report.state != RunState::cancelled) alerter_.flush(delivery_limit);
+    if (report.state == RunState::cancelled) return;
+    alerter_.flush(delivery_limit);
+    Vitals last = site_.controls.vitals();
+    last.report = report;
+    if (exporter_) exporter_->finish(series_at(std::move(last)));
   }
 
  private:
@@ -128,15 +134,38 @@ class Monitor final : public Companion {
       files_.save(flow);
   }
 
+  Scrape scrape(const Vitals& vitals, const OpenLetters& open) {
+    const Duration age = open.oldest ? std::max(Duration(), clock_.now() - *open.oldest) : Duration();
+    return {site_.pipeline_name,   outline_.with_counts_of(vitals.report).stages, vitals, open.groups, age,
+            alerter_.open_alerts()};
+  }
+
+  /// An exported counter begins with its process, so what earlier runs counted is left out.
+  std::vector<Series> series_at(Vitals vitals) {
+    Ledger& ledger = vitals.report.ledger;
+    for (const auto count : {&Ledger::read, &Ledger::split, &Ledger::written, &Ledger::filtered, &Ledger::discarded})
+      ledger.*count = vitals.report.this_run.*count;
+    const std::scoped_lock lock(store_mutex_);
+    return metrics_series(scrape(vitals, open_));
+  }
+
+  void start_export(const Export& settings) {
+    try {
+      exporter_.emplace(
+          settings, series_at(start_.vitals), [this] { return series_at(site_.controls.vitals()); },
+          site_.context.notify);
+    } catch (...) {
+      // The channels must still hear of the failure, which may be this very one.
+      if (!site_.is_for_failure) throw;
+    }
+  }
+
   void serve(const Address& address) {
     web::Server& server = server_.emplace();
     server.get("/metrics", [this](const web::Request&) {
       const Vitals vitals = site_.controls.vitals();
-      const OpenLetters open = open_letters(vitals.report);
-      const Duration age = open.oldest ? std::max(Duration(), clock_.now() - *open.oldest) : Duration();
       return web::Response{200, "text/plain; version=0.0.4; charset=utf-8",
-                           metrics_text({site_.pipeline_name, outline_.with_counts_of(vitals.report).stages, vitals,
-                                         open.groups, age, alerter_.open_alerts()})};
+                           metrics_text(scrape(vitals, open_letters(vitals.report)))};
     });
     server.get("/healthz", [this](const web::Request&) { return health(/*must_be_running=*/false); });
     server.get("/readyz", [this](const web::Request&) { return health(/*must_be_running=*/true); });
@@ -171,6 +200,7 @@ class Monitor final : public Companion {
   OpenLetters open_;
   Duration asked_at_{};
   Alerter alerter_;
+  std::optional<Exporter> exporter_;
   std::optional<web::Server> server_;
   std::jthread thread_;
 };

@@ -144,6 +144,13 @@ Option metrics_option() {
                     .shorthand = "listen"}}};
 }
 
+void drop_secrets(Setting& channel) {
+  for (const char* kind : channel_kinds) {
+    if (Setting* const target = channel.find(kind))
+      *target = {.kind = Setting::Kind::scalar, .text = "https://", .place = target->place, .key = kind};
+  }
+}
+
 Settings settings_of(const Setting& root, Problems& problems) {
   Settings settings{.metrics = address_of(root["metrics"]["prometheus"]["listen"], problems)};
   for (const RuleKey& key : rule_keys) {

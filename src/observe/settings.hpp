@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/metric_series.hpp"
 #include "observe/alert.hpp"
 #include "options/option.hpp"
 
@@ -45,14 +46,24 @@ struct Address {
   int port = 0;
 };
 
+/// Where metrics are sent, and how often.
+struct Export {
+  Duration every = std::chrono::minutes(1);
+  std::string project{};  ///< Empty if it came from the environment, and so may not be shown.
+  std::function<std::unique_ptr<MetricsTarget>()> open{};
+};
+
 struct Settings {
   Rules rules{};
   std::vector<Channel> channels{};
   std::optional<Address> metrics{};
+  std::optional<Export> exported{};
 };
 
 Option alerts_option();
 Option metrics_option();
+/// Puts a stand-in for the address and the keys of a channel that is not yet validated.
+void drop_secrets(Setting& channel);
 /// From a validated pipeline file.
 Settings settings_of(const Setting& root, Problems& problems);
 

@@ -2,7 +2,10 @@
 
 #include "core/calendar.hpp"
 #include "core/hash.hpp"
+#include "core/host_name.hpp"
+#include "core/random_id.hpp"
 #include "core/text.hpp"
+#include "store/bucket/presence.hpp"
 #include "store/postgres/mailbox.hpp"
 #include "store/postgres/store.hpp"
 #include "store/postgres/user_query.hpp"
@@ -15,7 +18,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <random>
 #include <thread>
 
 namespace bycatch {
@@ -30,16 +32,17 @@ std::string read_copy_file(const std::string& dir, FileSystem& files) {
   return files.info(dir + "/copy") ? files.open(dir + "/copy", FileSystem::Mode::read)->read_string(0, 1024) : "";
 }
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
+std::string process_label() { return fmt::format("process {} on {}", ::getpid(), host_name()); }
 
 }  // namespace
 
 std::optional<StateAddress> StateAddress::found_in(const std::string& dir, FileSystem& files) {
   if (files.info(dir + "/state.db")) return StateAddress{dir};
+  if (files.info(fmt::format("{}/{}", dir, bucket::replica_file))) {
+    const std::string note = files.open(dir + "/bucket", FileSystem::Mode::read)->read_string(0, 4096);
+    const std::size_t end = note.find('\n');
+    if (end != std::string::npos) return StateAddress{dir, note.substr(end + 1), note.substr(0, end)};
+  }
   const std::string copy = read_copy_file(dir, files);
   if (copy.size() <= token_digits) return std::nullopt;
   const char* const url = std::getenv(url_variable);  // NOLINT(concurrency-mt-unsafe): nothing sets it
@@ -52,12 +55,26 @@ StateFolder::StateFolder(FileSystem& files, StateAddress address) : files_(files
   while (path().size() > 1 && path().ends_with('/')) address_.dir.pop_back();
 }
 
+bool StateFolder::is_in_bucket() const { return bucket::is_url(store_url()); }
+
+bucket::Home StateFolder::home() const { return {files_, path(), store_url(), address_.pipeline_name}; }
+
+std::string StateFolder::file_path() const {
+  return fmt::format("{}/{}", path(), is_in_bucket() ? bucket::replica_file : "state.db");
+}
+
+std::unique_ptr<bucket::Replica> StateFolder::fresh_replica() const {
+  auto replica = std::make_unique<bucket::Replica>(home());
+  lock_ ? replica->catch_up() : replica->refresh();
+  return replica->has_pipeline() ? std::move(replica) : nullptr;
+}
+
 std::string StateFolder::store_path() const {
-  return is_shared() ? "postgres:" + postgres::schema_of(address_.pipeline_name) : path() + "/state.db";
+  return is_shared() ? "postgres:" + postgres::schema_of(address_.pipeline_name) : file_path();
 }
 
 bool StateFolder::has_store() const {
-  return is_shared() ? connect() != nullptr : files_.info(store_path()).has_value();
+  return !store_url().empty() ? connect() != nullptr : files_.info(store_path()).has_value();
 }
 
 void StateFolder::lock(bool source_is_shared) {
@@ -69,7 +86,7 @@ void StateFolder::lock(bool source_is_shared) {
           fmt::format("{} holds a `cut`, `spool` or `copies` that is not Bycatch's; give the state a folder of its own",
                       path()));
   }
-  if (is_shared() && has("state.db")) {
+  if (!store_url().empty() && has("state.db")) {
     fatal(
         usage_error,
         fmt::format("{} holds an SQLite store, which `store` would leave behind with its checkpoints and dead letters\n"
@@ -89,6 +106,10 @@ void StateFolder::lock(bool source_is_shared) {
                       printable(files_.open(path() + "/lock", FileSystem::Mode::read)->read_string(0, 200))));
   }
   if (is_shared()) name_copy();
+  if (is_in_bucket()) {
+    copy_id_ = random_id();
+    copy_label_ = process_label();
+  }
 }
 
 bool StateFolder::try_lock(const std::string& dir, int tries) {
@@ -107,8 +128,7 @@ bool StateFolder::try_lock(const std::string& dir, int tries) {
 void StateFolder::name_copy() {
   std::string copy = read_copy_file(path(), files_);
   if (copy.size() <= token_digits || copy.substr(token_digits) != address_.pipeline_name) {
-    std::random_device random;
-    copy = fmt::format("{:08x}{:08x}{}", random(), random(), address_.pipeline_name);
+    copy = random_id() + address_.pipeline_name;
     const std::unique_ptr<File> file = files_.open(path() + "/copy", FileSystem::Mode::append_private);
     file->truncate(0);
     file->write(copy);
@@ -117,7 +137,7 @@ void StateFolder::name_copy() {
   }
   // With the machine's name, since a folder may be cloned with a disk image.
   copy_id_ = hex_of(hash_of(copy + host_name()));
-  copy_label_ = fmt::format("process {} on {}", ::getpid(), host_name());
+  copy_label_ = process_label();
 }
 
 std::vector<std::string> StateFolder::slots() const {
@@ -133,11 +153,29 @@ bool StateFolder::is_locked_by_another() const {
     return files_.info(dir + "/lock") && files_.open(dir + "/lock", FileSystem::Mode::read)->is_locked_by_another();
   };
   if (std::ranges::any_of(slots(), is_locked)) return true;
+  if (is_in_bucket()) return run_elsewhere().has_value();
   if (is_shared() && !lookout_) lookout_ = connect();
   return lookout_ && postgres::running_copy(*lookout_);
 }
 
+std::optional<std::string> StateFolder::run_elsewhere() const {
+  if (!is_in_bucket()) return std::nullopt;
+  const Duration now = Clock().steady();
+  if (looked_elsewhere_at_ && now - *looked_elsewhere_at_ < std::chrono::seconds(1)) return run_elsewhere_;
+  const bool was_running = std::exchange(run_elsewhere_, bucket::Presence::elsewhere(home())).has_value();
+  // Whoever waits for that run reads its progress from the copy here.
+  if (was_running) fresh_replica();
+  looked_elsewhere_at_ = now;
+  return run_elsewhere_;
+}
+
 std::unique_ptr<sql::SqlStore> StateFolder::open_to_write(std::string_view pipeline_name, Clock& clock) const {
+  if (is_in_bucket()) {
+    auto replica = std::make_unique<bucket::Replica>(home());
+    replica->claim(copy_id_);
+    return std::make_unique<sqlite::SqliteStore>(std::move(replica), &clock,
+                                                 std::make_shared<bucket::Presence>(home(), copy_label_));
+  }
   if (is_shared())
     return postgres::PostgresStore::open_to_write(store_url(), pipeline_name, {copy_id_, copy_label_}, clock);
   // Made here so that it is private; SQLite gives its other files the same permissions, and syncs the folder.
@@ -147,10 +185,11 @@ std::unique_ptr<sql::SqlStore> StateFolder::open_to_write(std::string_view pipel
 
 std::unique_ptr<sql::SqlStore> StateFolder::open_to_read() const {
   if (is_shared()) return postgres::PostgresStore::open_to_read(store_url(), address_.pipeline_name);
-  return has_store() ? sqlite::SqliteStore::open_to_read(store_path()) : nullptr;
+  return has_store() ? sqlite::SqliteStore::open_to_read(file_path()) : nullptr;
 }
 
 std::unique_ptr<sql::Database> StateFolder::connect() const {
+  if (is_in_bucket()) return fresh_replica();
   if (is_shared()) {
     auto database = std::make_unique<postgres::Database>(store_url(), address_.pipeline_name);
     return postgres::has_schema(*database) ? std::move(database) : nullptr;
@@ -188,6 +227,12 @@ bool StateFolder::has_spooled_input() const {
 }
 
 void StateFolder::clear() const {
+  if (is_in_bucket()) {
+    // The copy may be what is damaged. Afterwards it would still hold the old bytes in its free pages.
+    files_.remove(file_path());
+    bucket::Replica(home()).clear(copy_id_);
+    for (const char* suffix : {"", "-wal", "-shm"}) files_.remove(file_path() + suffix);
+  }
   if (is_shared()) {
     postgres::Database database(store_url(), address_.pipeline_name);
     if (postgres::has_schema(database)) postgres::empty_schema(database);

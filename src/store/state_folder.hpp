@@ -6,11 +6,15 @@
 #include "store/sql/user_query.hpp"
 
 namespace bycatch {
+namespace bucket {
+struct Home;
+class Replica;
+}  // namespace bucket
 
 /// Where one pipeline's state is.
 struct StateAddress {
   std::string dir;
-  std::string store_url{};      ///< Of PostgreSQL; a secret. Empty if the store is in the folder.
+  std::string store_url{};  ///< Of PostgreSQL, and then a secret, or of a bucket. Empty if the store is in the folder.
   std::string pipeline_name{};  ///< Needed with a URL.
 
   static StateAddress of(const Companion::Site& site) {
@@ -29,7 +33,9 @@ class StateFolder {
   const StateAddress& address() const { return address_; }
   const std::string& path() const { return address_.dir; }
   const std::string& store_url() const { return address_.store_url; }
-  bool is_shared() const { return !store_url().empty(); }
+  /// Whether the store is in PostgreSQL, where copies can use it side by side.
+  bool is_shared() const { return !store_url().empty() && !is_in_bucket(); }
+  bool is_in_bucket() const;
   /// For people: the file, or the schema.
   std::string store_path() const;
   bool has_store() const;
@@ -39,6 +45,8 @@ class StateFolder {
   void lock(bool source_is_shared = false);
   /// Whether a copy runs, on any machine.
   bool is_locked_by_another() const;
+  /// With a store in a bucket: the run on another machine, if there is one. No request reaches it.
+  std::optional<std::string> run_elsewhere() const;
 
   /// Needs the lock.
   std::unique_ptr<sql::SqlStore> open_to_write(std::string_view pipeline_name, Clock& clock) const;
@@ -62,6 +70,11 @@ class StateFolder {
  private:
   bool try_lock(const std::string& dir, int tries);
   void name_copy();
+  bucket::Home home() const;
+  /// The SQLite file, which for a store in a bucket is only a copy.
+  std::string file_path() const;
+  /// Null if the pipeline has never run.
+  std::unique_ptr<bucket::Replica> fresh_replica() const;
   /// The folder itself, and those of further copies on this machine.
   std::vector<std::string> slots() const;
 
@@ -71,6 +84,8 @@ class StateFolder {
   std::string copy_id_;
   std::string copy_label_;
   mutable std::shared_ptr<sql::Database> lookout_;  ///< Commands ask many times a second whether a copy runs.
+  mutable std::optional<std::string> run_elsewhere_;
+  mutable std::optional<Duration> looked_elsewhere_at_;
 };
 
 /// What a pipeline that has never run would have.

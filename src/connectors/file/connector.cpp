@@ -3,6 +3,7 @@
 #include "connectors/file/decoder.hpp"
 #include "connectors/file/file_sink.hpp"
 #include "connectors/file/file_source.hpp"
+#include "connectors/file/format_keys.hpp"
 #include "connectors/file/rolling_sink.hpp"
 #include "connectors/file/stream_source.hpp"
 #include "core/text.hpp"
@@ -83,10 +84,9 @@ void refuse_csv_keys(const Setting& file, Problems& problems) {
   }
 }
 
-Input make_input(const Setting& settings, Workshop& workshop) {
-  const Setting& file = settings["file"];
-  Problems& problems = workshop.problems;
-  Path path = path_of(file["path"], workshop);
+}  // namespace
+
+formats::Format input_format_of(const Setting& file, const std::string& name, Problems& problems) {
   formats::Format format = format_of(file, problems);
   format.skip_rows = file["skip_rows"].integer().value_or(0);
   format.nulls = texts_of(file["null"]);
@@ -102,28 +102,16 @@ Input make_input(const Setting& settings, Workshop& workshop) {
   } else if (header.is_set() && !format.header) {
     problems.add(header.place, "`header` must be true, false or a list of names");
   }
-  const bool may_be_csv = !format.kind && path.given.ends_with('*');
-  if (format.for_file(path.given).kind != Kind::csv && !may_be_csv) refuse_csv_keys(file, problems);
-
-  Step decoder = make_decoder(format, workshop.limits);
-  return {source_of(std::move(path), {.format = std::move(format),
-                                      .glob_base = workshop.resolve(""),
-                                      .follow = file["follow"].boolean().value_or(false),
-                                      .changed_is_new = file["on_change"].text == "new_file"}),
-          std::move(decoder)};
+  const bool may_be_csv = !format.kind && name.ends_with('*');
+  if (format.for_file(name).kind != Kind::csv && !may_be_csv) refuse_csv_keys(file, problems);
+  return format;
 }
 
-std::shared_ptr<Sink> make_output(const Setting& settings, Workshop& workshop) {
-  const Setting& file = settings["file"];
-  Problems& problems = workshop.problems;
-  Path path = path_of(file["path"], workshop);
-  if (path.given.ends_with(".gz") || path.given.ends_with(".zst")) {
-    problems.add(file["path"].place, "output is not compressed, so this name would mislead");
+std::optional<formats::CsvStyle> output_style_of(const Setting& file, const Setting& name, Problems& problems) {
+  if (name.text.ends_with(".gz") || name.text.ends_with(".zst")) {
+    problems.add(name.place, "output is not compressed, so this name would mislead");
   }
-  const std::string& word = file["mode"].text;
-  const FileMode mode =
-      word == "append" ? FileMode::append : (word == "overwrite" ? FileMode::overwrite : FileMode::refuse);
-  const formats::Format format = format_of(file, problems).for_file(path.given);
+  const formats::Format format = format_of(file, problems).for_file(name.text);
   std::optional<formats::CsvStyle> csv;
   if (format.kind == Kind::csv) {
     csv = {.delimiter = format.delimiter.value_or(','),
@@ -137,6 +125,31 @@ std::shared_ptr<Sink> make_output(const Setting& settings, Workshop& workshop) {
   } else {
     refuse_csv_keys(file, problems);
   }
+  return csv;
+}
+
+namespace {
+
+Input make_input(const Setting& settings, Workshop& workshop) {
+  const Setting& file = settings["file"];
+  Path path = path_of(file["path"], workshop);
+  formats::Format format = input_format_of(file, path.given, workshop.problems);
+  Step decoder = make_decoder(format, workshop.limits);
+  return {source_of(std::move(path), {.format = std::move(format),
+                                      .glob_base = workshop.resolve(""),
+                                      .follow = file["follow"].boolean().value_or(false),
+                                      .changed_is_new = file["on_change"].text == "new_file"}),
+          std::move(decoder)};
+}
+
+std::shared_ptr<Sink> make_output(const Setting& settings, Workshop& workshop) {
+  const Setting& file = settings["file"];
+  Problems& problems = workshop.problems;
+  Path path = path_of(file["path"], workshop);
+  const std::string& word = file["mode"].text;
+  const FileMode mode =
+      word == "append" ? FileMode::append : (word == "overwrite" ? FileMode::overwrite : FileMode::refuse);
+  std::optional<formats::CsvStyle> csv = output_style_of(file, file["path"], problems);
 
   const Setting& setting = file["roll"];
   if (!setting.is_set()) return sink_of(std::move(path), mode, std::move(csv));

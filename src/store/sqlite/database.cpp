@@ -58,6 +58,11 @@ class Prepared final : public sql::Statement {
     sqlite3_clear_bindings(handle_);
   }
 
+  /// `BEGIN IMMEDIATE` counts as a write too, but changes no row.
+  bool changes_rows() const {
+    return sqlite3_stmt_readonly(handle_) == 0 && !std::string_view(sqlite3_sql(handle_)).starts_with("BEGIN");
+  }
+
   bool is_null(int column) const override { return sqlite3_column_type(handle_, column) == SQLITE_NULL; }
   std::int64_t integer(int column) const override { return sqlite3_column_int64(handle_, column); }
   std::string_view view(int column) const override {
@@ -84,6 +89,10 @@ sql::Statement& Database::statement(std::string_view sql) {
   auto known = statements_.find(sql);
   if (known == statements_.end()) known = statements_.emplace(sql, std::make_unique<Prepared>(*this, sql)).first;
   return *known->second;
+}
+
+bool Database::changes_rows(const sql::Statement& statement) {
+  return static_cast<const Prepared&>(statement).changes_rows();
 }
 
 std::int64_t Database::last_id(std::string_view table) {

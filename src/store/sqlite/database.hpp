@@ -7,7 +7,7 @@ struct sqlite3;
 namespace bycatch::sqlite {
 
 /// A connection to a file that exists. Its errors are fatal.
-class Database final : public sql::Database {
+class Database : public sql::Database {
  public:
   explicit Database(std::string path);
 
@@ -20,12 +20,17 @@ class Database final : public sql::Database {
   void check(int code) const;
   sqlite3* handle() const { return connection_.get(); }
 
- private:
+  /// Changes whenever another connection has written.
+  virtual std::string version() { return std::to_string(integer("PRAGMA data_version").value_or(0)); }
+
+ protected:
+  static bool changes_rows(const sql::Statement& statement);
   sql::Statement& statement(std::string_view sql) override;
   void begin(Access access) override { query(access == Access::write ? "BEGIN IMMEDIATE" : "BEGIN").run(); }
   void commit() override { query("COMMIT").run(); }
   void roll_back() noexcept override;
 
+ private:
   std::string path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   std::map<std::string, std::unique_ptr<sql::Statement>, std::less<>> statements_;

@@ -43,10 +43,14 @@ void create_schema(Database& database, std::string_view pipeline_name) {
     database.execute("CREATE VIEW dead_letter_queue AS " + sql::letter_view(view_dialect));
     database.execute(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, sql::format_version));
-    database.query("INSERT INTO pipeline VALUES (lower(hex(randomblob(16))), ?, 0, 'running', '{}', NULL, NULL)")
-        .bind(pipeline_name)
-        .run();
+    add_pipeline_row(database, pipeline_name);
   });
+}
+
+void add_pipeline_row(Database& database, std::string_view pipeline_name) {
+  database.query("INSERT INTO pipeline VALUES (lower(hex(randomblob(16))), ?, 0, 'running', '{}', NULL, NULL)")
+      .bind(pipeline_name)
+      .run();
 }
 
 }  // namespace bycatch::sqlite

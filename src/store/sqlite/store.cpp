@@ -5,7 +5,12 @@
 
 namespace bycatch::sqlite {
 
-SqliteStore::SqliteStore(const std::string& path) : SqlStore(database_), database_(path) {
+SqliteStore::SqliteStore(std::unique_ptr<Database> database, Clock* clock, std::shared_ptr<void> beside)
+    : SqlStore(*database), connection_(std::move(database)), beside_(std::move(beside)) {
+  if (clock != nullptr) use_clock(*clock);
+}
+
+SqliteStore::SqliteStore(const std::string& path) : SqliteStore(std::make_unique<Database>(path), nullptr) {
   // Until the file is known to be ours and sound, it is left exactly as it is.
   database_.allow_checkpoint_on_close(false);
 }
@@ -58,6 +63,6 @@ void SqliteStore::clear_prepared() {
   database_.query("UPDATE pipeline SET prepared = NULL").run();
 }
 
-std::string SqliteStore::version() { return std::to_string(database_.integer("PRAGMA data_version").value_or(0)); }
+std::string SqliteStore::version() { return database_.version(); }
 
 }  // namespace bycatch::sqlite

@@ -12,6 +12,8 @@ class SqliteStore final : public sql::SqlStore {
   static std::unique_ptr<SqliteStore> open_to_write(const std::string& path, std::string_view name, Clock& clock);
   /// Null if the file is still empty.
   static std::unique_ptr<SqliteStore> open_to_read(const std::string& path);
+  /// On a connection that is ready for use. `beside` lives as long as the store.
+  SqliteStore(std::unique_ptr<Database> database, Clock* clock, std::shared_ptr<void> beside = nullptr);
 
   void commit(Epoch& epoch) override;
   void prepare(const Epoch& epoch) override;
@@ -27,7 +29,9 @@ class SqliteStore final : public sql::SqlStore {
   }
   void clear_prepared();
 
-  Database database_;
+  std::unique_ptr<Database> connection_;
+  Database& database_ = *connection_;
+  std::shared_ptr<void> beside_;
 };
 
 }  // namespace bycatch::sqlite

@@ -1,0 +1,198 @@
+#include "connectors/gcp/storage/object_sink.hpp"
+
+#include "connectors/file/encoder.hpp"
+#include "connectors/gcp/storage/output_objects.hpp"
+#include "core/clock.hpp"
+#include "core/random_id.hpp"
+#include "core/text.hpp"
+#include "io/scratch.hpp"
+
+#include <condition_variable>
+#include <thread>
+#include <utility>
+
+namespace bycatch::gcp::storage {
+namespace {
+
+/// What an epoch asks of the bucket, in this order. Only the first two come before its commit.
+struct Errands {
+  std::vector<std::pair<std::string, std::unique_ptr<Scratch>>> uploads;
+  std::vector<std::pair<std::string, std::vector<std::string>>> joins;
+  std::vector<Draft> finished;
+};
+
+class ObjectSink final : public Sink {
+ public:
+  explicit ObjectSink(ObjectSinkOptions options)
+      : options_(std::move(options)), objects_(options_.address, options_.pipeline_name), encoder_(options_.csv) {}
+
+  std::string open(const Context& context, const std::optional<std::string>& stored) override {
+    close();
+    context_ = &context;
+    std::optional<OutputState> saved = OutputState::parse(stored.value_or(""));
+    if (saved && saved->url != options_.address.url()) {
+      // That output's last object is finished before the sink turns to the new one.
+      recover(objects_at(saved->url), *saved);
+      saved.reset();
+    }
+    if (saved) recover(objects_, *saved);
+    state_ = saved.value_or(OutputState{options_.address.url(), random_id()});
+    ++state_.opening;
+    for (const std::int64_t number : objects_.numbers_from(state_.next)) {
+      if (!options_.appends) objects_.refuse_taken(objects_.name_of(number));
+      state_.first = state_.next = std::max(state_.next, number + 1);
+    }
+    encoder_.open(encoder_.has_given_columns() ? std::vector<std::string>() : state_.columns, state_.url);
+    is_committed_ = is_sealed_ = true;
+    timer_ = std::jthread([this](const std::stop_token& stop) { watch_time(stop); });
+    return state_.to_string();
+  }
+
+  std::unique_ptr<Rows> make_rows() const override { return encoder_.make_rows(); }
+
+  void write(Rows& rows, std::vector<Rejection>& rejections) override {
+    const file::Encoder::Text text = encoder_.text_of(rows, rejections);
+    const std::scoped_lock lock(mutex_);
+    for (std::size_t start = 0; start < text.bytes.size();) {
+      is_sealed_ = is_committed_ = false;
+      if (!lines_) lines_ = std::make_unique<Scratch>(*context_->files, context_->state_dir);
+      if (!draft_) {
+        draft_ = Draft{state_.next++};
+        draft_began_ = clock_.steady();
+        lines_->append(encoder_.header());
+        draft_bytes_ = lines_->size();
+      }
+      // An object ends with the row that takes it to its size.
+      const std::uint64_t room = options_.size > draft_bytes_ ? options_.size - draft_bytes_ : 1;
+      const auto last = std::ranges::lower_bound(text.ends, start + room);
+      const std::size_t end = last != text.ends.end() ? *last : text.bytes.size();
+      lines_->append(text.bytes.substr(start, end - start));
+      draft_bytes_ += end - start;
+      start = end;
+      if (draft_bytes_ >= options_.size) finish_draft();
+    }
+  }
+
+  std::string seal(bool last) override {
+    const std::scoped_lock lock(mutex_);
+    if (timer_error_) std::rethrow_exception(timer_error_);
+    draft_ && (last || is_due()) ? finish_draft() : end_part();
+    sealed_ = std::exchange(open_, {});
+    is_sealed_ = true;
+    OutputState state = state_;
+    state.drafts = sealed_.finished;
+    if (draft_) state.drafts.push_back(*draft_);
+    state.columns = encoder_.columns();
+    return state.to_string();
+  }
+
+  void sync() override {
+    for (const auto& [name, bytes] : std::exchange(sealed_.uploads, {})) objects_.add_part(name, *bytes);
+    for (const auto& [name, parts] : sealed_.joins) objects_.join_parts(name, parts);
+  }
+
+  void committed() override {
+    const Errands errands = std::exchange(sealed_, {});
+    for (const Draft& draft : errands.finished) objects_.publish(draft);
+    for (const auto& [name, parts] : errands.joins) objects_.remove(parts);
+    const std::scoped_lock lock(mutex_);
+    is_committed_ = is_sealed_;
+  }
+
+  void close() noexcept override {
+    timer_ = {};
+    timer_error_ = nullptr;
+    draft_.reset();
+    lines_.reset();
+    open_ = {};
+    sealed_ = {};
+  }
+
+  std::optional<Removal> plan_removal(const Context& /*context*/, const std::string& stored) override {
+    const std::optional<OutputState> saved = OutputState::parse(stored);
+    if (!saved || saved->url != options_.address.url()) return std::nullopt;
+    std::vector<std::string> names = objects_.parts_up_to(*saved);
+    for (const std::int64_t number : objects_.numbers_from(saved->first)) {
+      if (number < saved->next) names.push_back(objects_.name_of(number));
+    }
+    if (names.empty()) return std::nullopt;
+    return Removal{count_text(std::ssize(names), "output object") + " of " + saved->url,
+                   [this, names] { objects_.remove(names); }};
+  }
+
+ private:
+  OutputObjects objects_at(const std::string& url) const {
+    const std::size_t start = url.find("//") + 2;
+    const std::size_t slash = url.find('/', start);
+    return {{url.substr(start, slash - start), url.substr(slash + 1), options_.address.emulator},
+            options_.pipeline_name};
+  }
+
+  /// What was committed gets its name, and the rest is written again.
+  static void recover(const OutputObjects& objects, OutputState& saved) {
+    for (const Draft& draft : std::exchange(saved.drafts, {})) objects.publish(draft);
+    objects.remove(objects.parts_up_to(saved));
+  }
+
+  void end_part() {
+    if (!lines_) return;
+    draft_->parts.push_back(objects_.part_name(state_, ++serial_));
+    open_.uploads.emplace_back(draft_->parts.back(), std::move(lines_));
+    if (draft_->parts.size() < ObjectStore::most_joined) return;
+    const std::string joined = objects_.part_name(state_, ++serial_);
+    open_.joins.emplace_back(joined, std::exchange(draft_->parts, {joined}));
+  }
+
+  void finish_draft() {
+    end_part();
+    open_.finished.push_back(*std::exchange(draft_, {}));
+  }
+
+  bool is_due() const { return draft_ && clock_.steady() - draft_began_ >= options_.every; }
+
+  /// While the source is idle there are no commits, and a draft that is wholly committed needs none.
+  void watch_time(const std::stop_token& stop) {
+    std::condition_variable_any never;
+    std::unique_lock lock(mutex_);
+    while (!never.wait_for(lock, stop, std::chrono::milliseconds(100), [&] { return stop.stop_requested(); })) {
+      if (!is_committed_ || !is_due()) continue;
+      try {
+        objects_.publish(*draft_);
+        draft_.reset();
+        timer_error_ = nullptr;
+      } catch (...) {
+        // The object may exist now, so no more may be committed to its draft until this has succeeded.
+        timer_error_ = std::current_exception();
+        never.wait_for(lock, stop, std::chrono::seconds(5), [] { return false; });
+      }
+    }
+  }
+
+  const ObjectSinkOptions options_;
+  const OutputObjects objects_;
+  file::Encoder encoder_;
+  const Context* context_ = nullptr;
+  mutable Clock clock_;
+  Errands sealed_;
+
+  std::mutex mutex_;  ///< Guards what follows from the timer.
+  OutputState state_;
+  std::int64_t serial_ = 0;
+  std::optional<Draft> draft_;
+  Duration draft_began_{};
+  std::uint64_t draft_bytes_ = 0;
+  std::unique_ptr<Scratch> lines_;  ///< The draft's, of this epoch.
+  Errands open_;
+  bool is_sealed_ = true;     ///< Nothing was written since the last seal.
+  bool is_committed_ = true;  ///< Nothing was written since the last commit.
+  std::exception_ptr timer_error_;
+  std::jthread timer_;
+};
+
+}  // namespace
+
+std::shared_ptr<Sink> make_object_sink(ObjectSinkOptions options) {
+  return std::make_shared<ObjectSink>(std::move(options));
+}
+
+}  // namespace bycatch::gcp::storage
