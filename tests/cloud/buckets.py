@@ -39,14 +39,14 @@ class Relay(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_GET = do_POST = do_PUT = do_DELETE = relay  # noqa: N815
+    do_GET = do_POST = do_PUT = do_DELETE = relay
 
     def log_message(self, *_):
         pass
 
 
 class Bucket:
-    """`before` and `after` see each request, and may give a status to answer with. After `after`, it has taken effect."""
+    """`before` and `after` see each request, and may give a status to answer with. By `after`, it has landed."""
 
     def __init__(self, fake):
         self.fake = fake
