@@ -6,7 +6,8 @@ get_property(folders GLOBAL PROPERTY BYCATCH_FOLDERS)
 list(REMOVE_ITEM folders bycatch_traces)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
-add_library(test_support STATIC ${support_sources})
+bycatch_units(support_units ${support_sources})
+add_library(test_support STATIC ${support_units})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC ${folders} GTest::gmock rapidcheck fmt::fmt simdjson::simdjson SQLite::SQLite3)
 # Test code is compiled often and is not hot; the product that it links stays optimized.
@@ -20,8 +21,10 @@ file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_
 list(TRANSFORM test_files REPLACE "/.*" "" OUTPUT_VARIABLE suites)
 list(REMOVE_DUPLICATES suites)
 foreach(suite IN LISTS suites)
-  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*_test.cpp)
-  add_executable(${suite}_tests ${sources})
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/(fuzzer|wrapped_calls)\\.cpp$")
+  bycatch_units(units ${sources})
+  add_executable(${suite}_tests ${units})
   target_link_libraries(${suite}_tests PRIVATE test_support)
   bycatch_warnings(${suite}_tests)
   add_dependencies(${suite}_tests bycatch_command)
@@ -39,7 +42,6 @@ target_compile_definitions(library_tests PRIVATE BYCATCH_COMPILER="${CMAKE_CXX_C
 add_dependencies(library_tests example_safe_json example_device_packets example_orders example_custom_command)
 
 find_package(OpenSSL REQUIRED)
-target_sources(http_tests PRIVATE http/api.cpp)
 target_link_libraries(http_tests PRIVATE bycatch_needs::httplib OpenSSL::SSL)
 
 add_dependencies(faults_tests example_troublemaker)
@@ -83,17 +85,11 @@ if(BYCATCH_CLOUD)
 endif()
 
 # The linker hands the product's calls for threads, locks and time to the simulation's scheduler.
-file(GLOB simulation_sources CONFIGURE_DEPENDS simulation/*.cpp)
-list(FILTER simulation_sources EXCLUDE REGEX "_test\\.cpp$")
-target_sources(simulation_tests PRIVATE ${simulation_sources})
-set_source_files_properties(simulation/wrapped_calls.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_sources(simulation_tests PRIVATE simulation/wrapped_calls.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS simulation/wrapped_calls.cpp)
 file(STRINGS simulation/wrapped_calls.cpp wrapped REGEX "^WRAP\\(")
 list(TRANSFORM wrapped REPLACE "^WRAP\\(([A-Za-z0-9_]+),.*" "LINKER:--wrap=\\1")
 target_link_options(simulation_tests PRIVATE ${wrapped})
-
-file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*targets.cpp)
-target_sources(fuzz_tests PRIVATE ${fuzz_targets})
 
 foreach(trial kills soak)
   add_test(NAME endurance.${trial} COMMAND /usr/bin/python3 -m tests.endurance.${trial} $<TARGET_FILE:bycatch_command>

@@ -1,4 +1,7 @@
-"""Runs clang-tidy on every compiled file, except those that passed before with the same sources."""
+"""Runs clang-tidy on every unit, except those that passed before with the same sources.
+
+With --cloud, it takes the units that need Google's libraries.
+"""
 
 import hashlib
 import json
@@ -13,13 +16,17 @@ BUILD = ROOT / "build"
 PASSED = BUILD / "tidy-passed"
 
 
+def is_own(path: str) -> bool:
+    return Path(path).is_relative_to(ROOT) and not Path(path).is_relative_to(BUILD)
+
+
 def inputs_by_source(build: Path) -> dict[str, list[str]]:
     """The project's files that went into each object, as the last build recorded them. The source is the first."""
     listing = subprocess.run(["ninja", "-C", build, "-t", "deps"], check=True, capture_output=True, text=True).stdout
     blocks = [
         [os.path.normpath(build / line.strip()) for line in block.splitlines()[1:]] for block in listing.split("\n\n")
     ]
-    return {paths[0]: [path for path in paths if path.startswith(str(ROOT))] for paths in blocks if paths}
+    return {paths[0]: [path for path in paths if is_own(path)] for paths in blocks if paths}
 
 
 def tidy(source: str, build: Path, inputs: list[str]) -> bool:
@@ -29,7 +36,10 @@ def tidy(source: str, build: Path, inputs: list[str]) -> bool:
         return True
     # The flags are GCC's, and clang objects to how GCC 12's own stable_sort is written.
     allowances = ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-deprecated-declarations"]
-    command = ["clang-tidy-19", "--quiet", "-p", str(build), *allowances, source]
+    if build.name == "cloud":
+        compiler = next((BUILD / "conda/lib/gcc").glob("*/*/crtbegin.o")).parent
+        allowances += [f"--extra-arg=--gcc-install-dir={compiler}", f"--extra-arg=--target={compiler.parent.name}"]
+    command = ["clang-tidy-22", f"--config-file={ROOT}/.clang-tidy", "--quiet", "-p", str(build), *allowances, source]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -41,15 +51,16 @@ def tidy(source: str, build: Path, inputs: list[str]) -> bool:
 def main() -> int:
     PASSED.mkdir(exist_ok=True)
     jobs = {}
+    is_cloud = sys.argv[1:] == ["--cloud"]
     # Only the wheel's build has the Python module.
-    for build in [BUILD / "wheel-build", BUILD]:
+    for build in [BUILD / "cloud"] if is_cloud else [BUILD / "wheel-build", BUILD]:
         inputs = inputs_by_source(build)
         for source in [entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())]:
-            if not Path(source).is_relative_to(BUILD):
+            if "/connectors/gcp" in source if is_cloud else is_own(source) or "/units/" in source:
                 jobs[source] = (source, build, inputs.get(source, []))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda job: tidy(*job), jobs.values()))
-    print(f"clang-tidy: {results.count(False)} of {len(results)} files have findings")
+    print(f"clang-tidy: {results.count(False)} of {len(results)} units have findings")
     return 0 if all(results) else 1
 
 

@@ -123,14 +123,17 @@ class CommandLine {
       if (page == "man") {
         print(man_page(app_));
       } else if (page == "commands") {
-        print("# Command reference\n\nThis page is the output of `bycatch reference commands`.\n" + commands_in_markdown(app_));
+        print("# Command reference\n\nThis page is the output of `bycatch reference commands`.\n" +
+              commands_in_markdown(app_));
       } else {
-        print("# Pipeline file reference\n\nThis page is the output of `bycatch reference`.\n" + config::reference(invocation.registry));
+        print("# Pipeline file reference\n\nThis page is the output of `bycatch reference`.\n" +
+              config::reference(invocation.registry));
       }
       return ok;
     };
     add(app_, "reference", "Print every key of a pipeline file, as Markdown", print_reference)
-        .add_option("PAGE", arguments_.input, "`commands` for every command and option, or `man` for those as a man page")
+        .add_option("PAGE", arguments_.input,
+                    "`commands` for every command and option, or `man` for those as a man page")
         ->check(CLI::IsMember({"commands", "man"}));
   }
 
@@ -183,7 +186,9 @@ class CommandLine {
 
     CLI::App& import =
         add_for_pipeline(dlq, "import", "Add an export, a dead letter topic, or Asgarde's or Beam's rows", dlq_import);
-    import.add_option("SOURCE", arguments_.input, "JSON or CSV, - for standard input, kafka://BROKERS/TOPIC, or pubsub://projects/P/subscriptions/S")
+    import
+        .add_option("SOURCE", arguments_.input,
+                    "JSON or CSV, - for standard input, kafka://BROKERS/TOPIC, or pubsub://projects/P/subscriptions/S")
         ->required();
     import.add_option("--format", own.format, "By default, what its name says")->check(formats);
     import.add_option("--encoding", own.encoding, "Such as windows-1252, if it is not UTF-8");

@@ -182,7 +182,7 @@ ExitCode dlq_import(const Invocation& invocation) {
   if (result.bad == 0) return ok;
   fatal(usage_error,
         fmt::format("{} could not be imported\n  {}", count_text(result.bad, feed ? "message" : "row"),
- feed ? "they stay where they are" : "mend the file and import it again; no letter is added twice"));
+                    feed ? "they stay where they are" : "mend the file and import it again; no letter is added twice"));
 }
 
 }  // namespace bycatch::cli

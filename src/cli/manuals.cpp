@@ -42,14 +42,17 @@ Entry entry_of(const CLI::Option& option) {
 std::vector<Section> sections_of(const CLI::App& root) {
   std::vector<Section> sections;
   std::map<std::pair<std::string, std::string>, int> uses;
-  const std::function<void(const CLI::App&, const std::string&)> add = [&](const CLI::App& app, const std::string& path) {
+  const std::function<void(const CLI::App&, const std::string&)> add = [&](const CLI::App& app,
+                                                                           const std::string& path) {
     for (const CLI::App* command : commands_under(app)) add(*command, path + " " + command->get_name());
     if (!commands_under(app).empty()) return;
     Section& section = sections.emplace_back(Entry{path, app.get_description() + "."});
-    for (const CLI::Option* option : app.get_options([&](const CLI::Option* each) { return each != app.get_help_ptr(); })) {
+    for (const CLI::Option* option :
+         app.get_options([&](const CLI::Option* each) { return each != app.get_help_ptr(); })) {
       const Entry& entry = section.options.emplace_back(entry_of(*option));
       ++uses[{entry.name, entry.meaning}];
-      if (option->get_positional()) section.command.name += option->get_required() ? " " + entry.name : " [" + entry.name + "]";
+      if (option->get_positional())
+        section.command.name += option->get_required() ? " " + entry.name : " [" + entry.name + "]";
     }
   };
   add(root, root.get_name());
@@ -83,7 +86,8 @@ std::string commands_in_markdown(const CLI::App& root) {
   for (const auto& [command, options] : sections_of(root)) {
     out += fmt::format("\n## {}\n\n{}\n", command.name, command.meaning);
     if (!options.empty()) out += "\n| Argument | Meaning |\n|---|---|\n";
-    for (const auto& [name, meaning] : options) out += fmt::format("| `{}` | {} |\n", escaped(name, "|"), escaped(meaning, "|"));
+    for (const auto& [name, meaning] : options)
+      out += fmt::format("| `{}` | {} |\n", escaped(name, "|"), escaped(meaning, "|"));
   }
   return out;
 }
@@ -91,13 +95,16 @@ std::string commands_in_markdown(const CLI::App& root) {
 std::string man_page(const CLI::App& root) {
   const auto roff = [](std::string_view text) { return "\\&" + escaped(text, "-\\"); };
   std::string out = fmt::format(
-      ".TH BYCATCH 1 \"\" \"{}\"\n.SH NAME\nbycatch \\- {}\n.SH SYNOPSIS\n.B bycatch\n.I COMMAND FILE\n[\\fIOPTION\\fR]...\n.SH COMMANDS\n",
+      ".TH BYCATCH 1 \"\" \"{}\"\n.SH NAME\nbycatch \\- {}\n.SH SYNOPSIS\n.B bycatch\n.I COMMAND "
+      "FILE\n[\\fIOPTION\\fR]...\n.SH COMMANDS\n",
       root.version(), root.get_description());
   for (const auto& [command, options] : sections_of(root)) {
     out += fmt::format(".SS {}\n{}\n", roff(command.name), roff(command.meaning));
     for (const auto& [name, meaning] : options) out += fmt::format(".TP\n.B {}\n{}\n", roff(name), roff(meaning));
   }
-  return out + fmt::format(".SH EXIT STATUS\n{}\n.SH SEE ALSO\n.B bycatch reference\nprints every key of a pipeline file.\n", roff(root.get_footer()));
+  return out +
+         fmt::format(".SH EXIT STATUS\n{}\n.SH SEE ALSO\n.B bycatch reference\nprints every key of a pipeline file.\n",
+                     roff(root.get_footer()));
 }
 
 std::string completions(const CLI::App& root, std::span<const std::string> words) {

@@ -13,7 +13,7 @@ WORK = ROOT / "build/fuzz"
 COMPILER = ["clang++-19", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
 FLAGS = ["-std=c++23", "-O1", "-gline-tables-only", "-ffunction-sections", "-fdata-sections", "-w"]
 INCLUDES = ["-Iinclude", "-Isrc", "-Itests", "-I/usr/include/postgresql"]
-LIBRARIES = ["fmt", "simdjson", "re2", "cctz", "xxhash", "isal", "zstd", "yaml-cpp"]
+LIBRARIES = ["fmt", "simdjson", "re2", "absl_time", "absl_time_zone", "xxhash", "isal", "zstd", "yaml-cpp"]
 # The parsers and what they call. The linker drops the functions that no target reaches, and with them their needs.
 SOURCES = [
     "tests/fuzz/fuzzer.cpp",

@@ -1,11 +1,10 @@
 #include "connectors/gcp/pubsub/attributes.hpp"
 #include "connectors/gcp/pubsub/parts.hpp"
 #include "connectors/gcp/pubsub/subscriber.hpp"
-#include "core/hash.hpp"
+#include "core/random_id.hpp"
 #include "formats/format.hpp"
 #include "json/number.hpp"
 
-#include <random>
 
 namespace bycatch::gcp::pubsub {
 namespace {
@@ -29,7 +28,7 @@ class PubSubSource final : public Source {
       subscriber_.emplace(Subscriber::Options{options_.subscription, options_.emulator, options_.ack_deadline,
                                               options_.max_messages,
                                               static_cast<std::int64_t>(context.limits.memory_bytes / 8)});
-      prefix_ = hex_of(std::uint64_t{std::random_device()()} << 32U | std::random_device()()) + " ";
+      prefix_ = random_id() + " ";
     }
     acknowledge(checkpoints);
     subscriber_->rewind();

@@ -1,11 +1,11 @@
 #include "connectors/gcp/pubsub/subscriber.hpp"
 
 #include "core/hash.hpp"
+#include "core/random_id.hpp"
 #include "json/number.hpp"
 
 #include <google/rpc/error_details.pb.h>
 
-#include <random>
 
 namespace bycatch::gcp::pubsub {
 namespace {
@@ -31,7 +31,7 @@ Subscriber::Subscriber(Options options)
       resource_{"the subscription " + options_.subscription, "roles/pubsub.subscriber"},
       channel_(open_channel(host, options_.emulator)),
       stub_(proto::Subscriber::NewStub(channel_)),
-      client_id_(hex_of(std::random_device()()) + hex_of(std::random_device()())),
+      client_id_(random_id()),
       lease_keeper_([this](const std::stop_token& stop) { keep_leases(stop); }) {}
 
 Subscriber::~Subscriber() {
