@@ -162,9 +162,10 @@ std::optional<std::string> StateFolder::run_elsewhere() const {
   if (!is_in_bucket()) return std::nullopt;
   const Duration now = Clock().steady();
   if (looked_elsewhere_at_ && now - *looked_elsewhere_at_ < std::chrono::seconds(1)) return run_elsewhere_;
-  const bool was_running = std::exchange(run_elsewhere_, bucket::Presence::elsewhere(home())).has_value();
-  // Whoever waits for that run reads its progress from the copy here.
-  if (was_running) fresh_replica();
+  const std::optional<bucket::Presence::Run> run = bucket::Presence::elsewhere(home());
+  // Commands read how that run stands from the copy here.
+  if ((run || run_elsewhere_) && fresh_replica() && run && !home().is_in_use()) mailbox()->put_up(run->notices);
+  run_elsewhere_ = run ? std::optional(run->label) : std::nullopt;
   looked_elsewhere_at_ = now;
   return run_elsewhere_;
 }

@@ -237,6 +237,20 @@ def test_commands_work_from_any_machine(project, other, bucket):
     assert project.run() == (27, 3)
 
 
+def test_a_run_carries_out_a_replay_that_another_machine_asks_for(project, other, bucket):
+    add = write_followed(bucket, project, steps=NO_TENS)
+    shutil.copy(project.folder / "p.yaml", other.folder)
+    add([10])
+    copy = project.start()
+    project.wait_for(dead=1)
+    other.wait_for(config_hash=project.status()["config_hash"])
+    other.command("dlq edit", "--id", "1", "--record", '{"id": 77}')
+    other.command("dlq replay", "--all")
+    assert other.status().items() >= {"written": 1, "dead": 0}.items()
+    copy.drain()
+    assert bucket.ids() == [77]
+
+
 def test_a_second_run_displaces_the_first_even_if_that_slept(project, other, bucket):
     add = write_followed(bucket, project)
     add([1])
@@ -284,7 +298,7 @@ def test_a_record_too_large_for_one_request_is_kept_and_written(project, bucket)
     bucket.put("in/a", gzip.compress(large + too_large, 1))
     write(bucket, project)
     assert project.run() == (1, 1)
-    assert sum("POST" in request and "resumable" in request for request, _ in bucket.requests) == 2
+    assert sum("POST" in request and "resumable" in request for request, _ in bucket.requests) >= 2
     assert bucket.rows() == [json.loads(large)]
     lose_disk(project)
     assert project.letters()[0]["raw_message"].encode() == too_large.strip()

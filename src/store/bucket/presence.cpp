@@ -10,6 +10,9 @@ namespace bycatch::bucket {
 namespace {
 
 constexpr const char* sign_name = "running";
+/// Those that commands need of a run, and that never quote a record.
+constexpr std::array shown_notices = {"activity", "config_hash"};
+constexpr Duration least_sign_gap = std::chrono::seconds(1);
 constexpr Duration sign_gap = std::chrono::seconds(5);
 constexpr Duration sign_life = std::chrono::seconds(30);
 
@@ -29,15 +32,30 @@ void Presence::show(const std::stop_token& stop) {
   const Log& log = replica_.log();
   std::mutex unshared;
   std::unique_lock lock(unshared);
+  Clock clock;
+  ObjectMarks shown;
+  Duration shown_at{};
   do {
     try {
+      ObjectMarks marks = sign();
+      if (marks == shown && clock.steady() - shown_at < sign_gap) continue;
+      shown_at = clock.steady();
       if (replica_.is_behind()) replica_.catch_up();
       if (replica_.is_displaced()) return;
-      log.objects().put_up(log.name_beside(sign_name),
-                           {{store_mark, "sign"}, {"folder", folder_id_}, {"label", label_}});
+      log.objects().put_up(log.name_beside(sign_name), marks);
+      shown = std::move(marks);
     } catch (...) {
     }
-  } while (!std::condition_variable_any().wait_for(lock, stop, sign_gap, [&] { return stop.stop_requested(); }));
+  } while (!std::condition_variable_any().wait_for(lock, stop, least_sign_gap, [&] { return stop.stop_requested(); }));
+}
+
+ObjectMarks Presence::sign() {
+  ObjectMarks marks{{store_mark, "sign"}, {"folder", folder_id_}, {"label", label_}};
+  for (const std::string_view name : shown_notices) {
+    sql::Query row = replica_.query("SELECT text FROM notices WHERE name = ?");
+    if (row.bind(name).next()) marks.emplace(name, row.text(0));
+  }
+  return marks;
 }
 
 Presence::~Presence() {
@@ -49,13 +67,15 @@ Presence::~Presence() {
 }
 // NOLINTEND(bugprone-empty-catch)
 
-std::optional<std::string> Presence::elsewhere(const Home& home) {
+std::optional<Presence::Run> Presence::elsewhere(const Home& home) {
   const Log log(home.url, home.pipeline_name);
   const std::optional<ObjectInfo> sign = log.objects().find(log.name_beside(sign_name));
   // Of a run in this folder, the lock tells better.
   if (!sign || sign->mark("folder") == folder_id_of(home) || Clock().now() - sign->written_at > sign_life)
     return std::nullopt;
-  return sign->mark("label");
+  Run run{sign->mark("label")};
+  for (const char* name : shown_notices) run.notices[name] = sign->mark(name);
+  return run;
 }
 
 }  // namespace bycatch::bucket

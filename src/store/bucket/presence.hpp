@@ -1,6 +1,7 @@
 #pragma once
 
 #include "store/bucket/replica.hpp"
+#include "store/sql/mailbox.hpp"
 
 #include <thread>
 
@@ -15,11 +16,16 @@ class Presence {
   Presence& operator=(const Presence&) = delete;
   ~Presence();
 
-  /// The label of a run that goes on in another folder, if one does.
-  static std::optional<std::string> elsewhere(const Home& home);
+  struct Run {
+    std::string label;
+    sql::Mailbox::Notices notices;
+  };
+  /// The run that goes on in another folder, if one does.
+  static std::optional<Run> elsewhere(const Home& home);
 
  private:
   void show(const std::stop_token& stop);
+  ObjectMarks sign();
 
   Replica replica_;
   std::string folder_id_;
