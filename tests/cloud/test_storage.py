@@ -240,15 +240,15 @@ def test_commands_work_from_any_machine(project, other, bucket):
 def test_a_run_carries_out_a_replay_that_another_machine_asks_for(project, other, bucket):
     add = write_followed(bucket, project, steps=NO_TENS)
     shutil.copy(project.folder / "p.yaml", other.folder)
-    add([10])
+    add([10, 11])
     copy = project.start()
     project.wait_for(dead=1)
     other.wait_for(config_hash=project.status()["config_hash"])
     other.command("dlq edit", "--id", "1", "--record", '{"id": 77}')
     other.command("dlq replay", "--all")
-    assert other.status().items() >= {"written": 1, "dead": 0}.items()
+    assert other.status().items() >= {"written": 2, "dead": 0}.items()
     copy.drain()
-    assert bucket.ids() == [77]
+    assert bucket.ids() == [11, 77]
 
 
 def test_a_second_run_displaces_the_first_even_if_that_slept(project, other, bucket):
