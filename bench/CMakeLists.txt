@@ -10,3 +10,7 @@ add_executable(kafka_loops kafka_loops.cpp)
 target_compile_features(kafka_loops PRIVATE cxx_std_23)
 target_link_libraries(kafka_loops PRIVATE rdkafka)
 bycatch_warnings(kafka_loops)
+
+add_executable(steps_job steps_job.cpp)
+target_link_libraries(steps_job PRIVATE bycatch::bycatch)
+bycatch_warnings(steps_job)

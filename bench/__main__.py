@@ -20,6 +20,7 @@ from bench.pubsub import pubsub
 from bench.python import python
 from bench.report import report
 from bench.triage import triage
+from bench.wide.table import wide
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "kafka": lambda bench: kafka(bench.deals(Shape()), bench.disk),
     "postgres": lambda bench: postgres(bench.deals(Shape()), bench.disk),
     "pubsub": lambda bench: pubsub(bench.deals(Shape(100_000)), bench.disk),
+    "wide": lambda bench: wide(bench.tmpfs, bench.disk),
     "python": lambda bench: python(bench.deals(Shape(500_000)), bench.tmpfs, bench.with_beam),
 }
 

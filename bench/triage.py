@@ -8,7 +8,8 @@ import subprocess
 import sys
 import time
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from bench.contest import BYCATCH, timed
@@ -67,20 +68,28 @@ def compare(title: str, few: Path, many: Path, ask: Callable[[Path], object]) ->
     report("ratio:", with_many / with_few, at_most=2)
 
 
-def first_view(folder: Path) -> None:
-    """Starts the console, and fetches the page and what that asks for before any click."""
+@contextmanager
+def console_at(folder: Path, pipeline: str) -> Iterator[str]:
     with subprocess.Popen(
-        [BYCATCH, "ui", "deals.yaml"], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        [BYCATCH, "ui", pipeline], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as console:
         try:
-            url = next(word for line in console.stdout or [] for word in line.split() if word.startswith("http://"))
-            for path in ["", "api/overview", "api/status", "api/groups", "api/list"]:
-                with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-                    url.replace("?", path + "?")
-                ) as reply:
-                    reply.read()
+            yield next(word for line in console.stdout or [] for word in line.split() if word.startswith("http://"))
         finally:
             console.terminate()
+
+
+def fetch(url: str, path: str, query: str = "", body: bytes | None = None) -> None:
+    address = url.replace("?", f"{path}?{query}")
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address, body) as reply:
+        reply.read()
+
+
+def first_view(folder: Path) -> None:
+    """Starts the console, and fetches the page and what that asks for before any click."""
+    with console_at(folder, "deals.yaml") as url:
+        for path in ["", "api/overview", "api/status", "api/groups", "api/list"]:
+            fetch(url, path)
 
 
 def queries(few: Path, many: Path) -> None:

@@ -377,3 +377,19 @@ def test_the_operator_is_told_what_to_do(project, bucket, key):
     assert "grant it roles/storage.object" in project.command("run", code=1).stderr
     write(bucket, project, **{key: {"gcs": "gs://no-such-bucket/x"}})
     assert "GOOGLE_APPLICATION_CREDENTIALS names no file" in project.command("run", code=1).stderr
+
+
+def test_parts_that_were_deleted_are_never_lost_in_silence(project, bucket):
+    add = write_followed(bucket, project)
+    for stop in ["terminate", "kill"]:
+        written = project.status().get("written", 0)
+        add(range(5))
+        copy = project.start()
+        project.wait_for(written=written + 5)
+        for name in bucket.names("out/."):
+            bucket.remove(name)
+        getattr(copy.process, stop)()
+        copy.process.wait()
+    assert "has lost its records" in project.copies[0].log.read_text()
+    copy = project.start()
+    wait_until(lambda: "deals-000002.jsonl is missing" in copy.log.read_text())

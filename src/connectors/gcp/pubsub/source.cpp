@@ -5,7 +5,6 @@
 #include "formats/format.hpp"
 #include "json/number.hpp"
 
-
 namespace bycatch::gcp::pubsub {
 namespace {
 

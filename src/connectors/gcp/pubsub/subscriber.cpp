@@ -6,7 +6,6 @@
 
 #include <google/rpc/error_details.pb.h>
 
-
 namespace bycatch::gcp::pubsub {
 namespace {
 

@@ -80,6 +80,7 @@ class ObjectSink final : public Sink {
     sealed_ = std::exchange(open_, {});
     is_sealed_ = true;
     OutputState state = state_;
+    state.has_ended = last;
     state.drafts = sealed_.finished;
     if (draft_) state.drafts.push_back(*draft_);
     state.columns = encoder_.columns();
@@ -93,7 +94,7 @@ class ObjectSink final : public Sink {
 
   void committed() override {
     const Errands errands = std::exchange(sealed_, {});
-    for (const Draft& draft : errands.finished) objects_.publish(draft);
+    for (const Draft& draft : errands.finished) publish_or_stop(draft);
     for (const auto& [name, parts] : errands.joins) objects_.remove(parts);
     const std::scoped_lock lock(mutex_);
     is_committed_ = is_sealed_;
@@ -129,9 +130,21 @@ class ObjectSink final : public Sink {
   }
 
   /// What was committed gets its name, and the rest is written again.
-  static void recover(const OutputObjects& objects, OutputState& saved) {
-    for (const Draft& draft : std::exchange(saved.drafts, {})) objects.publish(draft);
+  void recover(const OutputObjects& objects, OutputState& saved) const {
+    for (const Draft& draft : std::exchange(saved.drafts, {}))
+      saved.has_ended ? void(objects.publish(draft)) : publish_or_warn(objects, draft);
+    saved.has_ended = false;
     objects.remove(objects.parts_up_to(saved));
+  }
+
+  void publish_or_stop(const Draft& draft) const {
+    if (!objects_.publish(draft))
+      fatal("lost_output", objects_.loss_of(draft) + "; whatever deleted them has lost its records");
+  }
+
+  void publish_or_warn(const OutputObjects& objects, const Draft& draft) const {
+    if (!objects.publish(draft))
+      context_->notify("warning: " + objects.loss_of(draft) + "; unless a reader has moved it, its records are lost");
   }
 
   void end_part() {
@@ -157,7 +170,8 @@ class ObjectSink final : public Sink {
     while (!never.wait_for(lock, stop, std::chrono::milliseconds(100), [&] { return stop.stop_requested(); })) {
       if (!is_committed_ || !is_due()) continue;
       try {
-        objects_.publish(*draft_);
+        // An attempt that failed may have removed the parts.
+        timer_error_ ? publish_or_warn(objects_, *draft_) : publish_or_stop(*draft_);
         draft_.reset();
         timer_error_ = nullptr;
       } catch (...) {

@@ -67,11 +67,17 @@ void OutputObjects::join_parts(const std::string& name, const std::vector<std::s
   if (!objects_->join(name, parts, {{pipeline_mark, pipeline_name_}})) refuse_taken(name);
 }
 
-void OutputObjects::publish(const Draft& draft) const {
+std::string OutputObjects::loss_of(const Draft& draft) const {
+  return fmt::format("{} is missing, and so are the hidden parts that it is made of",
+                     objects_->url_of(name_of(draft.number)));
+}
+
+bool OutputObjects::publish(const Draft& draft) const {
   const std::string name = name_of(draft.number);
   // The first part is removed first, and only once the object exists, which a reader may since have moved away.
-  if (objects_->find(draft.parts.front())) {
-    std::optional<ObjectInfo> object = objects_->find(name);
+  const bool has_parts = objects_->find(draft.parts.front()).has_value();
+  std::optional<ObjectInfo> object = objects_->find(name);
+  if (has_parts) {
     if (!object)
       object =
           objects_->join(name, draft.parts, {{pipeline_mark, pipeline_name_}, {last_part_mark, draft.parts.back()}});
@@ -79,6 +85,7 @@ void OutputObjects::publish(const Draft& draft) const {
     if (!object || object->mark(last_part_mark) != draft.parts.back()) refuse_taken(name);
   }
   remove(draft.parts);
+  return object.has_value();
 }
 
 void OutputObjects::remove(const std::vector<std::string>& names) const {

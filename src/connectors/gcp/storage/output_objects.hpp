@@ -19,9 +19,11 @@ class OutputObjects {
   std::vector<std::string> parts_up_to(const OutputState& state) const;
 
   void add_part(const std::string& name, const Blob& bytes) const;
+  std::string loss_of(const Draft& draft) const;
   void join_parts(const std::string& name, const std::vector<std::string>& parts) const;
-  /// Gives a committed draft its name, and removes its parts. It may be repeated.
-  void publish(const Draft& draft) const;
+  /// Gives a committed draft its name, and removes its parts. It may be repeated. Returns false if neither the parts
+  /// nor the object are there.
+  bool publish(const Draft& draft) const;
   void remove(const std::vector<std::string>& names) const;
   [[noreturn]] void refuse_taken(const std::string& name) const;
 

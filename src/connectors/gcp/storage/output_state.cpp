@@ -17,7 +17,8 @@ std::optional<OutputState> OutputState::parse(const std::string& text) {
   std::istringstream in(text.substr(state_prefix.size()));
   OutputState state;
   std::size_t drafts = 0;
-  in >> std::quoted(state.url) >> state.owner >> state.opening >> state.first >> state.next >> drafts;
+  in >> std::quoted(state.url) >> state.owner >> state.opening >> state.first >> state.next >> state.has_ended >>
+      drafts;
   for (std::size_t parts = 0; drafts > 0 && in; --drafts) {
     Draft& draft = state.drafts.emplace_back();
     for (in >> draft.number >> parts; parts > 0 && in; --parts) in >> std::quoted(draft.parts.emplace_back());
@@ -30,7 +31,7 @@ std::optional<OutputState> OutputState::parse(const std::string& text) {
 std::string OutputState::to_string() const {
   std::ostringstream out;
   out << state_prefix << std::quoted(url) << ' ' << owner << ' ' << opening << ' ' << first << ' ' << next << ' '
-      << drafts.size();
+      << has_ended << ' ' << drafts.size();
   for (const Draft& draft : drafts) {
     out << ' ' << draft.number << ' ' << draft.parts.size();
     for (const std::string& part : draft.parts) out << ' ' << std::quoted(part);

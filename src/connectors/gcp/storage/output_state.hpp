@@ -20,6 +20,7 @@ struct OutputState {
   std::int64_t opening = 0;  ///< Counts the times that the sink was opened.
   std::int64_t first = 1;    ///< The first object that this pipeline wrote.
   std::int64_t next = 1;     ///< The first that has no draft yet.
+  bool has_ended = false;    ///< The run stopped cleanly.
   std::vector<Draft> drafts{};
   std::vector<std::string> columns{};
 

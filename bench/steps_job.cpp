@@ -1,0 +1,26 @@
+// Built-in steps through the C++ library: steps_job collect|run STEPS_YAML INPUT. Prints the seconds and the outputs.
+
+#include <bycatch/bycatch.hpp>
+
+#include <fstream>
+#include <iostream>
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> words(argv, argv + argc);
+  std::vector<std::string> lines;
+  std::ifstream input(words.at(3));
+  for (std::string line; words[1] == "collect" && std::getline(input, line);) lines.push_back(line);
+
+  const auto start = std::chrono::steady_clock::now();
+  const std::int64_t outputs = words[1] == "collect"
+                                   ? std::ssize(bycatch::from(lines).steps(words[2]).collect().outputs)
+                                   : bycatch::from<bycatch::Json>(bycatch::json_lines_source(words[3]))
+                                         .steps(words[2])
+                                         .to(bycatch::file_sink("out.jsonl"))
+                                         .run({.name = "job", .threads = 0})
+                                         .ledger.written;
+  std::cout << std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() << ' ' << outputs;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
