@@ -134,8 +134,14 @@ class Parser::Walker {
       error_ = {ParseError::Kind::too_deep, "nested too deeply", offset_of(token.data())};
       return nullptr;
     }
-    return token[0] == '{' ? walk_object(source, token.data(), depth + 1, reachable, value)
-                           : walk_array(source, token.data(), depth + 1, reachable, value);
+    const char* const after = token[0] == '{' ? walk_object(source, token.data(), depth + 1, reachable, value)
+                                              : walk_array(source, token.data(), depth + 1, reachable, value);
+    // The last bracket closed an inner value. The reader would go on with whatever byte follows the text.
+    if (after == end() && depth > 0) [[unlikely]] {
+      refuse(ends_early, end());
+      return nullptr;
+    }
+    return after;
   }
 
   /// `token` runs up to the next token, so it may end with spaces.

@@ -53,7 +53,15 @@ void fuzz_json(std::string_view text) {
   static json::Parser parser(64);
   static simdjson::dom::parser judge;
   Arena arena;
-  const auto value = parser.parse(arena.copy(text), arena);
+  // What follows the text is readable, but must make no difference.
+  const auto parse_before = [&](char next) {
+    return parser.parse(arena.copy(std::string(text) + std::string(8, next)).substr(0, text.size()), arena);
+  };
+  const auto value = parse_before('\n');
+  for (const char next : std::string_view(",]}:\"1")) {
+    const auto other = parse_before(next);
+    require(value ? other.has_value() : !other && other.error().what == value.error().what);
+  }
   const simdjson::error_code verdict = judge.parse(simdjson::padded_string(text)).error();
   if (!value) {
     require(value.error().offset.value_or(0) <= text.size());
@@ -152,7 +160,7 @@ std::vector<Target> value_targets() {
       {"json",
        fuzz_json,
        {R"({"a":[1,-0.5e+3,true,null,{"b":"\u00e9\ud83d\ude00\n"}],"a":{} })", "123456789012345678901234567890",
-        "[tru]", "\"\\ud800\""}},
+        "[tru]", "[[[]]]", R"({"a":[{"b":1}]})", "\"\\ud800\""}},
       {"numbers", fuzz_numbers, {"1.50e2\n150", "-0.001\n1e-400", "1,234.5\n0", " +12 \n9223372036854775808"}},
       {"times",
        fuzz_times,
