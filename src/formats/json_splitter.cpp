@@ -1,6 +1,7 @@
 #include "formats/json_splitter.hpp"
 
 #include "core/text.hpp"
+#include "json/number.hpp"
 
 #include <algorithm>
 
@@ -14,6 +15,15 @@ std::int64_t indent_after(char c, std::int64_t indent) {
 }
 
 }  // namespace
+
+JsonSplitter::JsonSplitter(std::string_view state)
+    : is_in_array_(state.contains(" array")),
+      indent_(
+          std::clamp<std::int64_t>(json::to_int64(state.substr(state.rfind(' ') + 1)).value_or(-1), -1, INT32_MAX)) {}
+
+std::string JsonSplitter::state() const {
+  return context() + (is_in_array_ ? " array" : "") + (indent_ >= 0 ? " " + std::to_string(indent_) : "");
+}
 
 Cut JsonSplitter::next(std::string_view text, Rest rest) {
   Cut cut;

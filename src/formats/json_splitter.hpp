@@ -9,12 +9,14 @@ class JsonSplitter final : public Splitter {
  public:
   static constexpr std::string_view name = "json";
 
-  explicit JsonSplitter(bool is_in_array) : is_in_array_(is_in_array) {}
+  JsonSplitter() = default;
+  /// Goes on from a `state`.
+  explicit JsonSplitter(std::string_view state);
 
   Cut next(std::string_view text, Rest rest) override;
   bool next_piece(std::string_view piece, bool is_first, Cut& cut) override;
   std::optional<std::string> unfinished() const override;
-  std::string state() const override { return context() + (is_in_array_ ? " array" : ""); }
+  std::string state() const override;
   std::string context() const override { return std::string(name); }
 
  private:
@@ -27,7 +29,7 @@ class JsonSplitter final : public Splitter {
     bool is_escaped = false;
   };
 
-  bool is_in_array_;
+  bool is_in_array_ = false;
   std::int64_t indent_ = -1;  ///< That of the record, if it begins its line.
   Scan scan_;
 };

@@ -25,7 +25,7 @@ std::unique_ptr<Splitter> begin_json(std::string_view text, Rest rest, Kind kind
   const std::optional<Foreign> foreign = foreign_format(sample);
   if (!foreign) return std::make_unique<LineSplitter>();
   if (!foreign->is_json || kind == Kind::json_lines) refuse(name, foreign->problem);
-  return std::make_unique<JsonSplitter>(false);
+  return std::make_unique<JsonSplitter>();
 }
 
 }  // namespace
@@ -78,7 +78,7 @@ Beginning begin_splitter(std::string_view text, Rest rest, const Format& format,
 
 std::unique_ptr<Splitter> resume_splitter(const std::string& state) {
   if (auto layout = CsvLayout::parse(state)) return std::make_unique<CsvSplitter>(std::move(*layout));
-  if (state.starts_with(JsonSplitter::name)) return std::make_unique<JsonSplitter>(state != JsonSplitter::name);
+  if (state.starts_with(JsonSplitter::name)) return std::make_unique<JsonSplitter>(state);
   return std::make_unique<LineSplitter>();
 }
 

@@ -35,7 +35,7 @@ struct ReadRecord {
 
 struct Way {
   std::size_t piece_bytes = SIZE_MAX;
-  bool resumes = false;  ///< A new reader goes on after each record, as after a crash.
+  bool resumes = false;  ///< A new reader goes on after one of the first records, as after a crash.
   std::size_t record_limit = 1 << 20;
 };
 
@@ -47,9 +47,9 @@ std::optional<std::vector<ReadRecord>> records_in(std::string_view text, const f
   std::vector<ReadRecord> records;
   const bool is_read = is_accepted([&] {
     std::optional<formats::RecordReader> reader;
-    Chunk chunk;
+    static Chunk chunk;
     for (auto status = Source::Status::more; status != Source::Status::end;) {
-      if (!reader || (way.resumes && records.size() < 8)) {
+      if (!reader || (way.resumes && records.size() == 1 + text.size() % 3)) {
         const formats::Offset offset = reader ? reader->offset() : formats::Offset();
         reader.emplace(in_pieces(text.substr(offset.bytes), way.piece_bytes), format, "in", Stream(), context, offset);
       }
@@ -66,19 +66,60 @@ std::optional<std::vector<ReadRecord>> records_in(std::string_view text, const f
   return is_read ? std::optional(records) : std::nullopt;
 }
 
-/// How the bytes arrive, and where a run stops, must not change the records.
-template <formats::Kind kind>
-void fuzz_file(std::string_view text) {
-  const formats::Format format{.kind = kind};
+/// How the bytes arrive, and where a run stops, must not change the records. Its large buffers make this one slow.
+void fuzz_reader(std::string_view text) {
+  using formats::Kind;
+  const formats::Format format{.kind = text.starts_with('"') ? Kind::csv
+                                                             : (text.starts_with('#') ? Kind::bytes : Kind::json)};
   const auto records = records_in(text, format, {});
   require(records_in(text, format, {.piece_bytes = 1 + text.size() % 7}) == records);
   require(records_in(text, format, {.resumes = true}) == records);
   records_in(text, format, {.piece_bytes = 16, .record_limit = 64});
-  if (!records) return;
-  triage::RecordCodec codec;
-  for (const ReadRecord& record : *records) {
-    const auto value = codec.decode(record.bytes, record.stream);
+}
+
+/// Shows the splitter `step` more bytes whenever it asks. With `resumes`, each cut is made by a new one.
+std::vector<std::string_view> cuts_of(std::string_view text, const std::string& state, std::size_t step, bool resumes) {
+  std::vector<std::string_view> records;
+  std::unique_ptr<formats::Splitter> splitter = formats::resume_splitter(state);
+  for (std::size_t seen = step; !text.empty();) {
+    const bool is_all = seen >= text.size();
+    const formats::Cut cut =
+        splitter->next(text.substr(0, seen), is_all ? formats::Rest::nothing : formats::Rest::more);
+    require(cut.bytes <= std::min(seen, text.size()) && text.substr(0, cut.bytes).contains(cut.record));
+    if (cut.bytes == 0 && is_all) break;
+    if (!cut.record.empty()) records.push_back(cut.record);
+    text.remove_prefix(cut.bytes);
+    seen = cut.bytes == 0 ? seen + step : step;
+    if (resumes && cut.bytes > 0) splitter = formats::resume_splitter(splitter->state());
+  }
+  return records;
+}
+
+template <formats::Kind kind>
+void fuzz_splitter(std::string_view text) {
+  formats::Beginning beginning;
+  const auto begin = [&] { beginning = formats::begin_splitter(text, formats::Rest::nothing, {.kind = kind}, "in"); };
+  if (text.empty() || !is_accepted(begin) || !beginning.splitter) return;
+  require(beginning.preamble.bytes <= text.size());
+  text.remove_prefix(beginning.preamble.bytes);
+  const std::string state = beginning.splitter->state();
+  const std::vector<std::string_view> records = cuts_of(text, state, text.size(), /*resumes=*/false);
+  require(cuts_of(text, state, 5 + text.size() % 16, /*resumes=*/true) == records);
+
+  static triage::RecordCodec codec;
+  codec.reset();
+  const Stream stream{.context = beginning.splitter->context()};
+  for (const std::string_view record : records) {
+    const auto value = codec.decode(record, stream);
     require(!value || codec.parser().parse(codec.arena().copy(json::to_string(*value)), codec.arena()).has_value());
+  }
+
+  // As if the first record were too long to hold.
+  formats::Cut cut;
+  for (bool is_first = true; !text.empty(); is_first = false, text.remove_prefix(cut.bytes)) {
+    const std::string_view piece = text.substr(0, 16);
+    if (beginning.splitter->next_piece(piece, is_first, cut) || cut.bytes == 0) break;
+    require(cut.bytes <= piece.size() && piece.contains(cut.record));
   }
 }
 
@@ -160,13 +201,16 @@ void fuzz_pipeline_file(std::string_view input) {
 std::vector<Target> input_targets() {
   return {
       {"json_file",
-       fuzz_file<formats::Kind::json>,
+       fuzz_splitter<formats::Kind::json>,
        {"\xEF\xBB\xBF{\"a\":1}\r\n\n{\"a\":\n{\"a\":2}", "[\n  {\"a\": \"]\\\"\"},\n  [1, 2],\n  3\n]\n",
-        "{\n  \"a\": 1\n}\n{\n  \"a\": 2\n}\n"}},
+        "[\n  {\"a\": 1,\n  {\"b\": 2}\n]\n", "{\n  \"a\": 1\n}\n{\n  \"a\": 2\n}\n"}},
       {"csv_file",
-       fuzz_file<formats::Kind::csv>,
+       fuzz_splitter<formats::Kind::csv>,
        {"id,name\r\n1,\"a \"\"b\"\"\nc\"\r\n2,\r\n", "sep=;\nid;note;\n1;\"open\n2;x;\n", "a\tb\r1\t2\r"}},
-      {"text_file", fuzz_file<formats::Kind::text>, {"one\r\n\ntwo\n" + std::string(70, 'x') + "\nlast"}},
+      {"text_file", fuzz_splitter<formats::Kind::text>, {"one\r\n\ntwo\n" + std::string(70, 'x') + "\nlast"}},
+      {"reader",
+       fuzz_reader,
+       {"[\n {\"a\": 1},\n 2\n]\n", "\"a\",b\r\n1,\"x\ny\"\r\n2,3", "#\n\xFF\n" + std::string(70, 'x')}},
       {"packed_file",
        fuzz_packed_file,
        {"UTF-16\n\xFF\xFE"

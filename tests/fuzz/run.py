@@ -35,6 +35,7 @@ SOURCES = [
     "src/io/file_system.cpp",
     "src/json/*.cpp",
     "src/options/setting.cpp",
+    "src/pq/*.cpp",
     "src/runner/causes.cpp",
     "src/runner/identity.cpp",
     "src/steps/exec/answer.cpp",
@@ -73,7 +74,7 @@ def survives(fuzzer: Path, corpus: Path, seconds: int) -> bool:
     with log.open("w") as output:
         done = subprocess.run(
             [fuzzer, *limits, f"-artifact_prefix={WORK}/{corpus.name}-", corpus],
-            env=os.environ | {"FUZZ_TARGET": corpus.name},
+            env=os.environ | {"FUZZ_TARGET": corpus.name, "ASAN_OPTIONS": "quarantine_size_mb=16"},
             stderr=output,
         )
     runs = re.search(r"number_of_executed_units: (\d+)", log.read_text(errors="replace"))

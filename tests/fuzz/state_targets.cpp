@@ -47,9 +47,10 @@ void fuzz_headers(std::string_view input) {
 }
 
 void fuzz_child_path(std::string_view path) {
-  is_accepted([&] {
+  try {
     for (const PathPart& part : parts_of(path)) require(path.contains(part.step));
-  });
+  } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): how it refuses
+  }
 }
 
 void fuzz_postgres_text(std::string_view bytes) {
@@ -70,7 +71,8 @@ std::vector<Target> state_targets() {
   return {
       {"checkpoint",
        fuzz_checkpoint,
-       {file::Mark{{10, 2, layout}, "00ff"}.to_string(), "5 3 4 1706688000", "json array", layout, output.to_string()}},
+       {file::Mark{{10, 2, layout}, "00ff"}.to_string(), "5 3 4 1706688000", "json array 2", layout,
+        output.to_string()}},
       {"epoch", fuzz_epoch, {sql::encode_epoch(epoch)}},
       {"headers", fuzz_headers, {json::headers_json({{"a", "b"}, {"a", std::nullopt}, {"c", "\xFF"}})}},
       {"child_path", fuzz_child_path, {"1 3:split\n0 2 123456:again\n"}},
