@@ -3,6 +3,8 @@
 #include "host/disclosure.hpp"
 #include "runner/exceptions.hpp"
 
+#include <malloc.h>
+
 namespace bycatch::host {
 namespace {
 
@@ -115,6 +117,10 @@ Report Shift::run_term(const Pipeline& pipeline, const std::function<void()>& on
     return report;
   }
 
+#ifdef __GLIBC__
+  // This term's threads may get other arenas, and what the last one freed would stay resident beside theirs.
+  if (so_far_) ::malloc_trim(0);
+#endif
   std::optional<Duration> started_at;
   const auto start = [&] {
     controls_.publish({.report = so_far_.value_or(Report())});

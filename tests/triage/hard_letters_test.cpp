@@ -1,4 +1,4 @@
-// Dead letters that are hard to handle: long numbers, long traces, and bytes that the redactor cannot get at.
+// Dead letters that are hard to handle: long numbers, long traces, old ones, and bytes that the redactor cannot get at.
 
 #include "triage/tampering.hpp"
 
@@ -24,6 +24,13 @@ TEST_F(HardLetters, ATraceThatIsTooBigIsCutInTheCopyAndWholeInTheStore) {
   EXPECT_EQ(members(read("copies.jsonl"), {"id", "truncated"}), "1 true");
   EXPECT_NE(member(read("copies.jsonl"), "store"), "");
   EXPECT_EQ(letter(1, "stack_trace"), trace);
+}
+
+TEST_F(HardLetters, ThoseOfEarlierDaysAreNoLongerCountedByTheMinute) {
+  run_on(renamed_deals(1));
+  change_store("UPDATE arrivals SET minute = minute - 1500");
+  run_on(renamed_deals(3));
+  EXPECT_EQ(member(dlq("sql", "--json 'SELECT sum(letters) AS n FROM arrivals'").out, "n"), "2");
 }
 
 TEST_F(HardLetters, WhenTheRedactorFailsNothingLeavesAndTheLetterStays) {

@@ -89,6 +89,11 @@ void LetterIndex::finish() {
         .bind(change.open, change.first_seen_at, change.last_seen_at, cause)
         .run();
   }
+  if (!arrivals_.empty()) {
+    // They serve only for trends, and would otherwise grow for as long as letters come.
+    constexpr std::int64_t minutes_kept = std::chrono::minutes(std::chrono::days(1)).count();
+    database_.query("DELETE FROM arrivals WHERE minute < ?").bind(arrivals_.begin()->first.first - minutes_kept).run();
+  }
   for (const auto& [key, letters] : arrivals_) {
     database_
         .query(
