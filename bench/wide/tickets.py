@@ -13,7 +13,7 @@ PHRASES = [
     "line\nbreak",
     "注文番号",
     "cannot log in",
-    "refund please",
+    "refund",
     "🙂",
 ]
 PRIORITIES = ["low", "normal", "high", "urgent"]

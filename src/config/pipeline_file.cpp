@@ -87,6 +87,8 @@ class Loader {
       workshop_.make_seats = std::bind_front(postgres::make_seats, pipeline.name);
     Input input = build_connector(root_["source"], registry.sources);
     pipeline.source = std::move(input.source);
+    may_have_copies_ =
+        root_["store"]["postgres"].is_set() && pipeline.source && pipeline.source->membership() != nullptr;
     pipeline.chain.seed = std::random_device()();
     pipeline.chain.steps.push_back(std::move(input.decoder));
     if (Setting* const steps = root_.find("steps")) {
@@ -303,6 +305,7 @@ class Loader {
   std::shared_ptr<Sink> build_sink(const Setting& setting, const Registry& registry) {
     std::shared_ptr<Sink> sink = build_connector(setting, registry.sinks);
     check_output_file(setting["file"]["path"]);
+    check_output_objects(setting["gcs"]["url"]);
     return sink;
   }
 
@@ -415,7 +418,7 @@ class Loader {
     const std::string& input = root_["source"]["file"]["path"].text;
     if (!input.empty() && is_same_as(input == "-" ? "/dev/stdin" : workshop_.resolve(input)))
       problems_.add(output.place, "the output is the same file as the input");
-    if (output.text != "-" && root_["store"].is_set() && root_["source"]["kafka"].is_set()) {
+    if (output.text != "-" && may_have_copies_) {
       problems_.add(output.place,
                     "copies that share a store cannot write a file, since their work moves between machines",
                     "for one copy, give `state_dir` in place of `store`");
@@ -431,6 +434,17 @@ class Loader {
     output_files_.push_back(path);
   }
 
+  void check_output_objects(const Setting& url) {
+    if (!url.is_set()) return;
+    // The state of a forward target is the store's, and moves with the lead. That of a sink is one copy's.
+    if (may_have_copies_ && !workshop_.builds_letter_target) {
+      problems_.add(url.place, "copies that share a store cannot write objects, since none would finish another's",
+                    "for one copy, give `store: {gcs: ...}` or `state_dir`");
+    }
+    if (!output_urls_.insert(url.text.substr(0, url.text.find_last_not_of('/') + 1)).second)
+      problems_.add(url.place, "another sink writes these objects");
+  }
+
   const PipelineFile& file_;
   FileSystem& files_;
   std::string text_;
@@ -438,6 +452,8 @@ class Loader {
   Workshop workshop_{problems_};
   Setting root_;
   std::vector<std::string> output_files_;
+  std::set<std::string> output_urls_;
+  bool may_have_copies_ = false;
 };
 
 }  // namespace

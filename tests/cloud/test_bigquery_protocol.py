@@ -12,7 +12,7 @@ from google.rpc import status_pb2
 from grpc import StatusCode
 from relay import relay_to
 
-from tests.support.project import records, wait_until
+from tests.support.project import api, records, wait_until
 
 Response = types.AppendRowsResponse
 
@@ -247,3 +247,40 @@ def test_a_column_that_is_added_in_mid_run_is_used(project, table):
     project.wait_for(written=2, dead=0)
     copy.drain()
     assert table.rows == [{"id": "1"}, {"id": "2", "stage": "won"}]
+
+
+def test_a_changed_column_makes_no_letters_even_while_the_schema_cannot_be_read(project, table):
+    def add(ids, **more):
+        with (project.folder / "in.jsonl").open("ab") as file:
+            file.write(b"\n".join(records(ids, **more)) + b"\n")
+
+    table.load(records(range(5)), follow=True, retry={"base": "200ms"})
+    copy = project.start()
+    project.wait_for(written=5)
+    table.columns = [column("id", "STRING")]
+    text = descriptor_pb2.FieldDescriptorProto.TYPE_STRING
+    table.answer = lambda *_: None if table.descriptor.field[0].type == text else refused(StatusCode.INVALID_ARGUMENT)
+    add(range(5, 300))
+    project.wait_for(written=300, dead=0)
+
+    table.columns.append(column("x", "INT64"))
+    table.relay.refuse("GetWriteStream", StatusCode.UNAVAILABLE)
+    time.sleep(1.1)
+    add(range(300, 350), x=1)
+    project.wait_for(state="waiting")
+    table.relay.faults["GetWriteStream"] = table.describe
+    project.wait_for(written=350, dead=0)
+    copy.drain()
+
+
+def test_a_new_letter_table_is_waited_for(project, table):
+    (project.folder / "in.jsonl").write_text("{\n{}\n")
+    with api(lambda _: 200) as url:
+        target = {"table": "a.b.c", "emulator": table.relay.address, "rest_emulator": url.removeprefix("http://")}
+        files = {"source": {"file": {"path": "in.jsonl", "follow": True}}, "sink": {"file": "out.jsonl"}}
+        project.write(**files, dead_letters={"forward": [{"bigquery": target}]})
+        table.relay.refuse("GetWriteStream", StatusCode.NOT_FOUND)
+        copy = project.start()
+        wait_until(lambda: "does not see it yet" in copy.log.read_text())
+        table.relay.faults["GetWriteStream"] = table.describe
+        wait_until(lambda: table.rows == [{"id": "1"}])

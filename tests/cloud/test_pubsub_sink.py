@@ -68,6 +68,7 @@ def test_one_refused_message_spares_its_batch(project, pubsub, requests):
     assert project.run() == (99, 1)
     assert len(requests.seen) <= 15
     assert project.letters()[0]["raw_message"] == '{"id": 37}'
+    assert project.letters()[0]["category"] == "validation"
 
 
 def test_an_outage_makes_no_letters_and_keeps_each_key(project, pubsub, requests):
@@ -171,3 +172,19 @@ def test_import_takes_what_pubsub_gave_up_on(project, pubsub):
     assert letter["headers"][0] == {"name": "shop", "value": "a"}
     project.command("dlq replay", "--all")
     assert sorted((project.folder / "out.jsonl").read_text().splitlines()) == ['{"id": 1}', '{"id": 2}', '{"id": 2}']
+
+
+def test_an_objection_to_every_request_is_not_the_records_fault(project, pubsub, requests):
+    write_input(project, records(range(20_000)))
+    requests.verdict = lambda _: StatusCode.INVALID_ARGUMENT
+    retry = {"base": "10ms", "outage_limit": "1s"}
+    project.write(source=FILE, sink=pubsub.queue().sink(emulator=requests.address), retry=retry)
+    assert project.run(code=3) == (0, 0)
+
+
+def test_a_header_that_cannot_be_an_attribute_is_not_dropped_in_silence(project, pubsub):
+    queue = pubsub.queue()
+    queue.send([{"data": b"{}", "attributes": {"Google-Campaign": "a"}}])
+    project.write(source=queue.batch(), sink=pubsub.queue().sink())
+    assert project.run(code=4) == (0, 1)
+    assert project.letters()[0]["error_type"] == "bad_attribute"

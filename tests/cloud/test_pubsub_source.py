@@ -134,7 +134,7 @@ def test_a_lost_acknowledgement_makes_no_second_letter(project, pubsub, relay):
 
 def test_kill_9_with_messages_in_flight(project, quick_pubsub, quick_relay):
     queue, relay = quick_pubsub.queue(), quick_relay
-    project.write(source=queue.source(emulator=relay.address), steps=EVEN, sink=OUT)
+    project.write(source=queue.source(emulator=relay.address, stop_when_idle="2s"), steps=EVEN, sink=OUT)
     # The first copy commits and cannot acknowledge; the next are killed wherever they are.
     relay.refuse("Acknowledge", StatusCode.UNAVAILABLE)
     for round_number in range(4):
@@ -145,8 +145,7 @@ def test_kill_9_with_messages_in_flight(project, quick_pubsub, quick_relay):
         queue.send(records(range(1000 * round_number + 500, 1000 * round_number + 1000)))
         copy.kill()
         relay.faults.clear()
-    time.sleep(10)
-    project.write(source=queue.batch(), steps=EVEN, sink=OUT)
+    # It must outwait the deadlines of what the others held.
     assert project.run()[1] == 2000
     assert project.status()["read"] > 4000
     assert {record["id"] for record in written(project)} == set(range(0, 4000, 2))
@@ -253,3 +252,20 @@ def test_copies_share_a_subscription_and_finish_a_dead_ones_retries(project, pub
         copies[2].drain()
         assert {json.loads(message.data)["id"] for message in out.take()} == set(range(0, sent, 2))
         assert len(project.letters()) == sent // 2
+
+
+def test_acknowledgements_that_never_arrive_are_told_of(project, pubsub, relay):
+    queue = pubsub.queue()
+    queue.send(records([1]))
+    relay.refuse("Acknowledge", StatusCode.UNAVAILABLE)
+    project.write(source=queue.batch(emulator=relay.address), sink=OUT)
+    assert "not acknowledged, and will come again" in project.command("run").stderr
+
+
+def test_copies_are_refused_an_output_that_only_one_could_finish(project, pubsub):
+    objects = {"gcs": {"url": "gs://bucket/out", "emulator": "127.0.0.1:1"}}
+    for sink in (OUT, objects):
+        project.write(source=pubsub.queue().source(), sink=sink, store={"postgres": "postgresql://127.0.0.1:1/none"})
+        assert "copies that share a store cannot write" in project.command("check", code=2).stderr
+    project.write(source=pubsub.queue().source(), sink=objects, dead_letters={"forward": [objects]})
+    assert "another sink writes these objects" in project.command("check", code=2).stderr

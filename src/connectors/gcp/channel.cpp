@@ -56,7 +56,8 @@ Error error_of(const grpc::Status& status, const Resource& resource) {
   switch (status.error_code()) {
     case grpc::NOT_FOUND:
       return {Category::fatal, "not_found",
-              fmt::format("{} does not exist: create it, or correct its name ({})", resource.name, said)};
+              fmt::format("{} does not exist: create it, or correct its name; a new one can take a minute to show ({})",
+                          resource.name, said)};
     case grpc::PERMISSION_DENIED:
       return {Category::fatal, "permission_denied",
               fmt::format("this account may not use {}: grant it {}, and check that the API is enabled ({})",

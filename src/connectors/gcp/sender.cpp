@@ -42,6 +42,7 @@ class Sender final : public StepWorker {
     }
     for (std::future<void>& lane : std::exchange(lanes_, {})) lane.get();
     for (Row& row : std::exchange(rows_, {})) {
+      if (row.is_unnamed) row.verdict.value().error().category = category_of(row.verdict.value().error());
       if (!row.verdict) {
         batch.defer(*row.item, {});
       } else {
@@ -56,6 +57,7 @@ class Sender final : public StepWorker {
     Item* item = nullptr;
     Parcel parcel;
     std::optional<Result<>> verdict{};  ///< Empty if it is left for later.
+    bool is_unnamed = false;            ///< The service refused a request, and did not name this record.
   };
   using Request = std::vector<Row*>;
 
@@ -81,6 +83,7 @@ class Sender final : public StepWorker {
     }
     stop_ = {};
     next_request_ = 0;
+    has_written_ = false;
     while (lanes_.size() < std::min(capacity.requests_at_once, requests_.size())) {
       lanes_.push_back(std::async(std::launch::async, [this] {
         for (std::size_t next = next_request_++; next < requests_.size(); next = next_request_++) {
@@ -102,23 +105,32 @@ class Sender final : public StepWorker {
       std::optional<Refusal> refusal = part.empty() ? std::nullopt : courier_->send(parcels, stop_.get_token());
       if (!refusal) {
         for (Row* const row : part) row->verdict = Result<>();
+        has_written_ = has_written_ || !part.empty();
         halving.note_written();
       } else if (stop_.stop_requested()) {
         return false;
       } else if (!refusal->culprits.empty()) {
         for (auto& [index, error] : refusal->culprits) part.at(index)->verdict = std::unexpected(std::move(error));
-      } else if (halving.note_refused(refusal->error.category)) {
+      } else if (halving.note_refused(category_of(refusal->error))) {
         for (Row* const row : part) row->verdict = std::unexpected(refusal->error);
+        part.front()->is_unnamed = true;
       }
       if (halving.is_hopeless()) return false;
     }
     return true;
   }
 
+  /// A refusal that names no record may be meant for every request. It is a record's fault only once another record of
+  /// its batch has been taken; until then it is retried, and many of them open the breaker.
+  Category category_of(const Error& unnamed) const {
+    return unnamed.category == Category::validation && !has_written_ ? Category::retryable : unnamed.category;
+  }
+
   std::unique_ptr<Courier> courier_;
   std::vector<Row> rows_;
   std::vector<Request> requests_;
   std::atomic<std::size_t> next_request_ = 0;
+  std::atomic<bool> has_written_ = false;
   std::stop_source stop_;
   std::vector<std::future<void>> lanes_;  ///< Last, since their threads use all of the above.
 };

@@ -47,8 +47,14 @@ class Appender final : public Courier {
     }
     Result<RowWriter::Row> row = writer_.write(record, *layout_->columns, batch.arena());
     // The table may have been changed to take it.
-    if (!row && (table_->refresh(), use_latest_columns()))
-      row = writer_.write(record, *layout_->columns, batch.arena());
+    if (!row) {
+      if (const grpc::Status status = table_->refresh(); !status.ok()) {
+        Error error = write_error(status, table_->resource);
+        if (error.category != Category::fatal) error.category = Category::outage;
+        return std::unexpected(std::move(error));
+      }
+      if (use_latest_columns()) row = writer_.write(record, *layout_->columns, batch.arena());
+    }
     if (!row) return std::unexpected(std::move(row.error()));
     if (row->bytes.size() > capacity().bytes)
       return std::unexpected(
@@ -67,21 +73,19 @@ class Appender final : public Courier {
     // Idle connections are closed as a matter of course.
     if (!response && is_reused && may_pass(response.error()) && !stop.stop_requested())
       response = append(group, parcels, stop);
-    if (!response) return refusal_for(response.error());
-    if (response->has_updated_schema()) table_->refresh();
-    if (!response->has_error() && response->row_errors().empty()) {
-      table_->has_taken_rows = true;
-      return std::nullopt;
-    }
-    const google::rpc::Status& error = response->error();
-    const auto code = response->has_error() ? static_cast<grpc::StatusCode>(error.code()) : grpc::INVALID_ARGUMENT;
-    Refusal refusal = refusal_for({code, error.message(), error.SerializeAsString()});
+    if (!response) return refusal_for(response.error(), group);
+    if (response->has_updated_schema()) std::ignore = table_->refresh();
+    if (!response->has_error() && response->row_errors().empty()) return std::nullopt;
+    Refusal refusal;
     for (const proto::RowError& row : response->row_errors()) {
       if (row.index() >= 0 && row.index() < std::ssize(parcels))
         refusal.culprits.emplace_back(row.index(), error_of_row(row.message(), *group.layout->columns));
     }
-    if (refusal.culprits.empty()) connection_.reset();
-    return refusal;
+    if (!refusal.culprits.empty()) return refusal;
+    connection_.reset();
+    const google::rpc::Status& error = response->error();
+    const auto code = response->has_error() ? static_cast<grpc::StatusCode>(error.code()) : grpc::INVALID_ARGUMENT;
+    return refusal_for({code, error.message(), error.SerializeAsString()}, group);
   }
 
  private:
@@ -124,19 +128,15 @@ class Appender final : public Courier {
     return response;
   }
 
-  /// For a failure that names no row.
-  Refusal refusal_for(const grpc::Status& status) {
+  /// For a failure that names no row. The table may have been changed, so lately even that not all of BigQuery knows.
+  Refusal refusal_for(const grpc::Status& status, const Group& group) {
     Error error = write_error(status, table_->resource);
     if (error.category != Category::validation) return {error};
-    // A column was dropped, or was added so lately that not all of BigQuery knows.
-    if (const auto detail = detail_of<proto::StorageError>(status);
-        detail && detail->code() == detail->SCHEMA_MISMATCH_EXTRA_FIELDS) {
-      table_->refresh();
+    std::ignore = table_->refresh();
+    const auto detail = detail_of<proto::StorageError>(status);
+    if (table_->columns() != group.layout->columns ||
+        (detail && detail->code() == detail->SCHEMA_MISMATCH_EXTRA_FIELDS))
       error.category = Category::outage;
-    } else if (!table_->has_taken_rows) {
-      // It may object to every request, which must not make a dead letter of every record.
-      error.category = Category::retryable;
-    }
     return {error};
   }
 

@@ -24,18 +24,17 @@ void Table::open() {
   if (may_be_missing && !options.letter_columns.empty()) {
     create_letter_table(options);
     status = read_schema();
+    if (status.error_code() == grpc::NOT_FOUND)
+      fatal(setback_error, resource.name + " was created, and the Storage Write API does not see it yet");
   }
+  last_reading_ = status;
   if (!status.ok()) throw Exception(error_of(status, resource));
 }
 
-std::shared_ptr<const Column> Table::columns() const {
-  const std::scoped_lock lock(mutex_);
-  return columns_;
-}
-
-void Table::refresh() {
-  const std::scoped_lock lock(mutex_);
-  if (std::chrono::steady_clock::now() - read_at_ > 1s) std::ignore = read_schema();
+grpc::Status Table::refresh() {
+  const std::scoped_lock lock(reading_);
+  if (std::chrono::steady_clock::now() - read_at_ > 1s) last_reading_ = read_schema();
+  return last_reading_;
 }
 
 grpc::Status Table::read_schema() {

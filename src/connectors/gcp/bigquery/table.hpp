@@ -19,9 +19,9 @@ class Table {
   void open();
   void close() { stub_.reset(); }
 
-  std::shared_ptr<const Column> columns() const;
-  /// Reads the schema again, unless that was done just now. A failure leaves it as it was.
-  void refresh();
+  std::shared_ptr<const Column> columns() const { return columns_; }
+  /// Reads the schema again, unless that was done just now. Returns how the last reading went.
+  grpc::Status refresh();
 
   proto::BigQueryWrite::Stub& stub() const { return *stub_; }
 
@@ -30,16 +30,15 @@ class Table {
   /// The default stream, which needs no upkeep and takes any number of connections.
   const std::string stream;
   const std::string escaped_stream;
-  /// Whether BigQuery has taken a row, and so has no objection to our requests as such.
-  std::atomic<bool> has_taken_rows = false;
 
  private:
   grpc::Status read_schema();
 
   std::unique_ptr<proto::BigQueryWrite::Stub> stub_;
-  mutable std::mutex mutex_;
+  std::atomic<std::shared_ptr<const Column>> columns_;
+  std::mutex reading_;  ///< Guards what follows.
   std::string schema_bytes_;
-  std::shared_ptr<const Column> columns_;
+  grpc::Status last_reading_;
   std::chrono::steady_clock::time_point read_at_;
 };
 

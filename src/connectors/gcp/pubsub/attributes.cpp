@@ -29,8 +29,10 @@ std::optional<std::string_view> add_attributes(const std::vector<Header>& header
   constexpr std::size_t max_name_bytes = 256;
   std::optional<std::string_view> why;
   for (const auto& [name, value] : headers) {
-    if (to_lower(name).starts_with("goog")) continue;
-    if (!value || !is_utf8(name) || !is_utf8(*value)) {
+    if (name.starts_with("goog_") || name.starts_with("googclient_")) continue;
+    if (to_lower(name).starts_with("goog")) {
+      why = "no attribute's name may start with `goog`";
+    } else if (!value || !is_utf8(name) || !is_utf8(*value)) {
       why = "a header is null, or is not UTF-8";
     } else if (name.empty() || name.size() > max_name_bytes || value->size() > max_attribute_bytes) {
       why = "a header's name must have 1 to 256 bytes, and its value at most 1,024";

@@ -126,6 +126,7 @@ LetterFeed make_letter_feed(const std::string& subscription, const std::string& 
               [=](const std::set<std::int64_t>& refused) {
                 for (const std::int64_t line : refused) subscriber->give_back(line - 1);
                 subscriber->acknowledge(subscriber->handed_out());
+                if (const Result<> finished = subscriber->finish(); !finished) throw Exception(finished.error());
               }};
 }
 

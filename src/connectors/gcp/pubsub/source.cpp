@@ -1,8 +1,10 @@
 #include "connectors/gcp/pubsub/attributes.hpp"
 #include "connectors/gcp/pubsub/parts.hpp"
 #include "connectors/gcp/pubsub/subscriber.hpp"
+#include "core/clock.hpp"
 #include "core/random_id.hpp"
 #include "formats/format.hpp"
+#include "io/file_system.hpp"
 #include "json/number.hpp"
 
 namespace bycatch::gcp::pubsub {
@@ -28,6 +30,7 @@ class PubSubSource final : public Source {
                                               options_.max_messages,
                                               static_cast<std::int64_t>(context.limits.memory_bytes / 8)});
       prefix_ = random_id() + " ";
+      if (options_.stop_when_idle && !context.state_dir.empty()) mark_as_holding();
     }
     acknowledge(checkpoints);
     subscriber_->rewind();
@@ -52,8 +55,10 @@ class PubSubSource final : public Source {
     }
     // A run with no state never acknowledges. In any other, what is held may be keeping more from coming.
     const bool is_drained = context_->state_dir.empty() || !subscriber_->holds_any();
-    return is_drained && subscriber_->idle_time() > options_.stop_when_idle.value_or(Duration::max()) ? Status::end
-                                                                                                      : Status::idle;
+    return is_drained && clock_.steady() >= leases_end_at_ &&
+                   subscriber_->idle_time() > options_.stop_when_idle.value_or(Duration::max())
+               ? Status::end
+               : Status::idle;
   }
 
   void acknowledge(const Checkpoints& checkpoints) override {
@@ -63,12 +68,34 @@ class PubSubSource final : public Source {
     }
   }
 
-  void close() noexcept override { subscriber_.reset(); }
+  void close() noexcept override {
+    if (!subscriber_) return;
+    try {
+      if (const Result<> finished = subscriber_->finish(); !finished) {
+        context_->notify("warning: " + finished.error().message);
+      } else if (options_.stop_when_idle && clock_.steady() >= leases_end_at_) {
+        context_->files->remove(holding_mark());
+      }
+    } catch (const Exception&) {  // NOLINT(bugprone-empty-catch): a mark that stays only makes the next run wait
+    }
+    subscriber_.reset();
+  }
   bool redelivers() const override { return true; }
   bool is_endless() const override { return !options_.stop_when_idle; }
   Membership* membership() override { return seats_.get(); }
 
  private:
+  std::string holding_mark() const { return context_->state_dir + "/holds-messages"; }
+
+  /// What a run held when it was killed is hidden until its deadline, and the subscription only seems to be empty.
+  void mark_as_holding() {
+    if (context_->files->info(holding_mark())) {
+      leases_end_at_ = clock_.steady() + options_.ack_deadline + *options_.stop_when_idle;
+      context_->notify("the last run did not give back its messages, so this one lasts at least `ack_deadline`");
+    }
+    context_->files->open(holding_mark(), FileSystem::Mode::append_private);
+  }
+
   void take_seat(std::string partition) {
     stream_ = std::make_shared<Stream>(std::move(partition), options_.subscription, options_.context);
   }
@@ -80,6 +107,8 @@ class PubSubSource final : public Source {
   std::shared_ptr<Membership> seats_;
   std::optional<Subscriber> subscriber_;
   std::string prefix_;
+  Clock clock_;
+  Duration leases_end_at_{};
 };
 
 }  // namespace

@@ -33,14 +33,22 @@ Subscriber::Subscriber(Options options)
       client_id_(random_id()),
       lease_keeper_([this](const std::stop_token& stop) { keep_leases(stop); }) {}
 
-Subscriber::~Subscriber() {
+Result<> Subscriber::finish() {
   puller_ = {};
   lease_keeper_ = {};
   for (int tries = 0; tries < 2; ++tries) to_acknowledge_ = report(to_acknowledge_, std::nullopt);
-  for (const Held& held : held_) {
+  for (const Held& held : std::exchange(held_, {})) {
     if (!held.received.ack_id().empty()) to_give_back_.push_back(held.received.ack_id());
   }
-  if (to_acknowledge_.empty()) report(to_give_back_, 0s);
+  const std::vector<std::string> unwanted = std::exchange(to_give_back_, {});
+  if (std::exchange(to_acknowledge_, {}).empty() && !refusal_) {
+    report(unwanted, 0s);
+    return {};
+  }
+  Error error =
+      std::exchange(refusal_, {}).value_or(Error{Category::fatal, "outage", "cannot reach " + resource_.name});
+  error.message = "some stored messages were not acknowledged, and will come again: " + error.message;
+  return std::unexpected(std::move(error));
 }
 
 void Subscriber::take(std::size_t wanted, const Take& take) {
@@ -222,6 +230,7 @@ std::vector<std::string> Subscriber::report(std::span<const std::string> ack_ids
     if (!status.ok() && status.error_code() != grpc::INVALID_ARGUMENT) {
       const Lock lock(mutex_);
       error_ = error_of(status, resource_);
+      if (!deadline) refusal_ = error_;
     }
     ack_ids = ack_ids.subspan(count);
   }
@@ -230,7 +239,6 @@ std::vector<std::string> Subscriber::report(std::span<const std::string> ack_ids
 
 std::int64_t position_of(const proto::PubsubMessage& message) {
   const std::optional<std::int64_t> number = json::to_int64(message.message_id());
-  // Within what a double holds, for whoever reads it from JSON.
   return number ? *number : static_cast<std::int64_t>(hash_of(message.message_id()) >> 11U);
 }
 

@@ -35,8 +35,9 @@ class Subscriber {
   using Take = std::function<bool(const proto::ReceivedMessage&)>;
 
   explicit Subscriber(Options options);
-  /// Sends the last acknowledgements, and gives all else back for delivery elsewhere.
-  ~Subscriber();
+  ~Subscriber() { std::ignore = finish(); }
+  /// Sends the last acknowledgements, and gives all else back for delivery elsewhere. No other call may follow.
+  Result<> finish();
 
   /// Hands out the next messages, after a short wait for `wanted` of them. Throws if none is left and the pull has
   /// failed; the next call then starts it again.
@@ -92,6 +93,7 @@ class Subscriber {
   std::vector<std::string> to_give_back_;
   std::optional<Steady::time_point> idle_since_;
   std::optional<Error> error_;
+  std::optional<Error> refusal_;  ///< Of an acknowledgement.
 
   std::jthread puller_;
   std::jthread lease_keeper_;
