@@ -45,6 +45,8 @@ def run_round(rig: Rig, chance: random.Random, longest_life: float, kills: Count
                 if run.poll() is None and kill(run, target):
                     kills[target] += 1
             code = run.wait(timeout=120)
+            # However busy the machine is, the kills must come to fall all over the input.
+            longest_life *= 1.1
         finally:
             run.kill()
         require(code in (0, -signal.SIGKILL), f"the run exited with {code}:\n{rig.log_tail()}")
@@ -72,7 +74,7 @@ def main() -> None:
             (rig.folder / "in.jsonl").write_text(text)
             began = time.monotonic()
             # The first round has no kills, and sets the pace of the others.
-            run_round(rig, chance, undisturbed / 12, kills, options.kills if rounds else 0)
+            run_round(rig, chance, undisturbed / 8, kills, options.kills if rounds else 0)
             undisturbed = undisturbed or time.monotonic() - began
             rounds += 1
     print(f"{kills.total()} kills {dict(kills)} in {rounds - 1} rounds of {RECORDS} records: none lost or doubled")

@@ -172,7 +172,8 @@ std::vector<Target> value_targets() {
        {"https://u:p@host.example:8/a%2F/{{ record.id }}?q={{ {'a': '}}'}.a }}", "http://[::1]/", "http://127.0.0.1"}},
       {"postgres_value",
        fuzz_postgres_value,
-       {R"([["a\"b",null],[1.25e1,true]])", R"("2024-01-31T08:00:00.125+01:00")", R"("aGk=")", "1e400", R"({"a":1})"}},
+       {R"([["a\"b",null],[1.25e1,true]])", R"("2024-01-31T08:00:00.125+01:00")", R"("2024-01-31T08:00")", R"("aGk=")",
+        "1e400", R"({"a":1})"}},
   };
 }
 
