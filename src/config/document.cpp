@@ -5,10 +5,12 @@
 #include <bycatch/error.hpp>
 
 #include <fmt/format.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <ranges>
+#include <sstream>
 
 namespace bycatch::config {
 namespace {
@@ -143,10 +145,34 @@ void hide_passwords(std::string& line) {
   }
 }
 
+/// yaml-cpp takes a comma outside any list or map for an empty document, and never gets past it.
+void refuse_endless_documents(const std::string& text) {
+  struct Starts final : YAML::EventHandler {
+    using Mark = YAML::Mark;
+    void OnDocumentStart(const Mark& mark) override {
+      if (mark.pos == last) throw YAML::ParserException(mark, "this cannot stand outside a list or a map");
+      last = mark.pos;
+    }
+    void OnDocumentEnd() override {}
+    void OnNull(const Mark&, YAML::anchor_t) override {}
+    void OnAlias(const Mark&, YAML::anchor_t) override {}
+    void OnScalar(const Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+    void OnSequenceStart(const Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+    void OnSequenceEnd() override {}
+    void OnMapStart(const Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+    void OnMapEnd() override {}
+    int last = -1;
+  } starts;
+  std::istringstream in(text);
+  for (YAML::Parser parser(in); parser.HandleNextDocument(starts);) {
+  }
+}
+
 }  // namespace
 
 Setting parse_yaml(const std::string& text, Problems& problems) {
   try {
+    refuse_endless_documents(text);
     const std::vector<YAML::Node> documents = YAML::LoadAll(text);
     if (documents.size() > 1 && !documents[1].IsNull()) {
       problems.add(place_of(documents[1].Mark()), "a second YAML document begins here; a file holds one pipeline");

@@ -112,7 +112,8 @@ std::string format_utc(std::int64_t seconds, std::string_view fraction) {
   const chrono::hh_mm_ss clock(time - day);
   return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}{}Z"), static_cast<int>(date.year()),
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()), clock.hours().count(),
-                     clock.minutes().count(), clock.seconds().count(), fraction.empty() ? "" : ".", fraction);
+                     clock.minutes().count(), clock.seconds().count(), fraction.empty() ? "" : ".",
+                     fraction.empty() ? "" : fraction);  // An empty view may be null, which fmt would hand to memcpy.
 }
 
 std::string format_utc(Instant instant) {

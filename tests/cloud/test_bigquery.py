@@ -50,7 +50,8 @@ def test_the_example_runs_and_the_manuals_query_counts_open_letters(project, pub
     queue.send((project.folder / "deals.jsonl").read_bytes().splitlines())
     copy = project.start()
     project.wait_for(written=3, dead=5)
-    assert dataset.query("SELECT count(DISTINCT _id) FROM `DATASET.deals`") == [("3",)]
+    # While a write goes on, the emulator can give a query no rows.
+    wait_until(lambda: dataset.query("SELECT count(DISTINCT _id) FROM `DATASET.deals`") == [("3",)])
 
     query = re.search(r"```sql\n(.*?)```", (ROOT / "docs/google-cloud.md").read_text(), re.DOTALL)[1]
     query = query.replace("shop.sales", "DATASET")

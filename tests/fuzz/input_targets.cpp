@@ -236,7 +236,8 @@ std::vector<Target> input_targets() {
       {"quantity", fuzz_quantity, {"1.5s", "7d", "64KiB", "16MB", "2%", "-12", "true"}},
       {"pipeline_file",
        fuzz_pipeline_file,
-       {"steps.0.set.a=[1]\nname: a\nsteps:\n  - {name: s, set: &x {a: \"${NO_SUCH_NAME} $${b}\"}}\n  - *x\n"}},
+       {"steps.0.set.a=[1]\nname: a\nsteps:\n  - {name: s, set: &x {a: \"${NO_SUCH_NAME} $${b}\"}}\n  - *x\n",
+        "a=[1],\n{name: a},\n"}},
   };
 }
 
