@@ -16,7 +16,6 @@ from bench.kafka import kafka
 from bench.library import library
 from bench.overhead import overhead
 from bench.postgres import postgres
-from bench.pubsub import pubsub
 from bench.python import python
 from bench.report import report
 from bench.triage import triage
@@ -108,6 +107,15 @@ def formats(bench: Bench) -> None:
     report("ratio:", ours.seconds / alone.seconds, at_most=1.2)
 
 
+def pubsub(bench: Bench) -> None:
+    if not (ROOT / "build/cloud/bin/bycatch").exists():
+        print("SKIPPED Pub/Sub: it needs ./dev build --cloud")
+        return
+    # Google's client and the Beam that we compare with cannot share an environment.
+    program = [ROOT / "build/cloud-tests/bin/python", "-m", "bench.pubsub", bench.deals(Shape(100_000)), bench.disk]
+    subprocess.run(list(map(str, program)), cwd=ROOT, check=True)
+
+
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "main": main_job,
     "disk": disk,
@@ -125,7 +133,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "triage": lambda bench: triage(bench.tmpfs),
     "kafka": lambda bench: kafka(bench.deals(Shape()), bench.disk),
     "postgres": lambda bench: postgres(bench.deals(Shape()), bench.disk),
-    "pubsub": lambda bench: pubsub(bench.deals(Shape(100_000)), bench.disk),
+    "pubsub": pubsub,
     "wide": lambda bench: wide(bench.tmpfs, bench.disk),
     "python": lambda bench: python(bench.deals(Shape(500_000)), bench.tmpfs, bench.with_beam),
 }

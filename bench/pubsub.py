@@ -50,15 +50,6 @@ def cpu_for(contestant: str, fake: str, lines: list[bytes], folder: Path) -> flo
         return children_cpu() - before
 
 
-def pubsub(deals: Path, disk: Path) -> None:
-    if not BYCATCH.exists():
-        print("SKIPPED Pub/Sub: it needs ./dev build --cloud")
-        return
-    lines = deals.read_bytes().splitlines()
-    race("a backlog, in batches", "pubsub-batches", lines, disk)
-    race("pstest's own stream, of about 100 a second", "pubsub", lines[:2000], disk)
-
-
 def race(title: str, fake: str, lines: list[bytes], disk: Path) -> None:
     seconds: dict[str, list[float]] = {"bycatch": [], "python": []}
     outcomes = []
@@ -72,3 +63,9 @@ def race(title: str, fake: str, lines: list[bytes], disk: Path) -> None:
     ours, theirs = (statistics.median(each) / len(lines) * 1e6 for each in seconds.values())
     print(f"Pub/Sub, {title}: CPU for each message: bycatch {ours:.1f} µs, Python {theirs:.1f} µs")
     report("ratio:", ours / theirs, at_most=0.2)
+
+
+if __name__ == "__main__":
+    deals = Path(sys.argv[1]).read_bytes().splitlines()
+    race("a backlog, in batches", "pubsub-batches", deals, Path(sys.argv[2]))
+    race("pstest's own stream, of about 100 a second", "pubsub", deals[:2000], Path(sys.argv[2]))

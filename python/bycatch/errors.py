@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
+from bycatch._native import USUAL_RETRY
+
 Category = Literal["validation", "poison", "retryable", "outage", "fatal"]
 Rules = Mapping[type[BaseException], Category]
 
@@ -33,10 +35,10 @@ FATAL_CODES = {errno.ENOSPC, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ERO
 class Retry:
     """As `retry` in a pipeline file, with times in seconds."""
 
-    attempts: int = 5
-    base: float = 1
-    max: float = 60
-    outage_limit: float = 900
+    attempts: int = USUAL_RETRY[0]
+    base: float = USUAL_RETRY[1]
+    max: float = USUAL_RETRY[2]
+    outage_limit: float = USUAL_RETRY[3]
 
     def __post_init__(self) -> None:
         if self.attempts < 1 or not all(0 <= time < 1e9 for time in (self.base, self.max, self.outage_limit)):

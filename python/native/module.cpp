@@ -1,9 +1,11 @@
+#include "connectors/gcp/bigquery/connector.hpp"
 #include "runner/causes.hpp"
 #include "triage/export.hpp"
 #include "values.hpp"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <thread>
@@ -72,6 +74,11 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): na
   const nanobind::exception<bycatch::Exception> fatal_error(module, "FatalError", PyExc_RuntimeError);
   module.def("letter", python::letter);
   module.def("letter_columns", bycatch::triage::letter_columns);
+  module.def("bigquery_type_of", bycatch::gcp::bigquery::type_of_letter_column);
+  const bycatch::Retry usual;
+  const auto seconds = [](bycatch::Duration time) { return std::chrono::duration<double>(time).count(); };
+  module.attr("USUAL_RETRY") =
+      nanobind::make_tuple(usual.attempts, seconds(usual.base), seconds(usual.max), seconds(usual.outage_limit));
   python::bind_function(module);
   python::bind_steps(module);
 }

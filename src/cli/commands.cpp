@@ -36,6 +36,7 @@ class CommandLine {
     CLI::App& starter = add(app_, "init", "Write a commented starter pipeline", init);
     starter.add_option("FILE", arguments_.file.path, "Where to write it (pipeline.yaml)");
     starter.add_option("--from", arguments_.input, "Propose `fields` from this sample, and read it as the source");
+    add_reading_options(starter);
     add_for_pipeline(app_, "check", "Validate a pipeline file without running it", check);
 
     CLI::App& trial = add_for_pipeline(app_, "try", "Print outputs and failures; touch no state and no sink", try_out);
@@ -191,9 +192,7 @@ class CommandLine {
                     "JSON or CSV, - for standard input, kafka://BROKERS/TOPIC, or pubsub://projects/P/subscriptions/S")
         ->required();
     import.add_option("--format", own.format, "By default, what its name says")->check(formats);
-    import.add_option("--encoding", own.encoding, "Such as windows-1252, if it is not UTF-8");
-    import.add_option("--skip-rows", own.skip_rows, "Lines to pass over at its start, such as a title")
-        ->check(not_negative());
+    add_reading_options(import);
 
     add_edit_options(add_changer("edit", "Change what a replay will run; the original is kept", dlq_edit));
     CLI::App& replay = add_changer("replay", "Run dead letters through the pipeline again", dlq_replay);
@@ -203,6 +202,8 @@ class CommandLine {
     replay.add_option("--rate", own.rate, "At most this many a second")->check(CLI::Range(0.001, 1e9).description(""));
     replay.add_flag("--running-steps", own.running_steps,
                     "Use a running pipeline's steps even if the file has changed");
+    replay.add_flag("--without-their-step", own.without_their_step,
+                    "Also failures of Python functions, which will not run");
     replay.add_flag("--strict", arguments_.strict, "Exit with 4 if any fails again");
     add_changer("discard", "Resolve dead letters without running them", dlq_discard);
     add_changer("purge", "Delete resolved dead letters for good", dlq_purge)
@@ -226,6 +227,12 @@ class CommandLine {
           app.add_flag("--dry-run", own.dry_run, "Show what these rules would do")}) {
       option->excludes(record, from, undo);
     }
+  }
+
+  void add_reading_options(CLI::App& app) {
+    app.add_option("--encoding", arguments_.dlq.encoding, "Such as windows-1252, if it is not UTF-8");
+    app.add_option("--skip-rows", arguments_.dlq.skip_rows, "Lines to pass over at its start, such as a title")
+        ->check(not_negative());
   }
 
   void add_reveal(CLI::App& app) {

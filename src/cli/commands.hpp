@@ -37,6 +37,7 @@ struct Arguments {
     bool dry_run = false;
     double rate = 0;
     bool running_steps = false;
+    bool without_their_step = false;
     bool cancel = false;
     std::optional<std::int64_t> id;
     std::optional<std::string> record;

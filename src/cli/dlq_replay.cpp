@@ -1,6 +1,7 @@
 #include "cli/dlq.hpp"
 #include "cli/signals.hpp"
 #include "triage/replay.hpp"
+#include "triage/summaries.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -48,6 +49,25 @@ config::Loaded load_file(const Invocation& invocation) {
 bool is_current(const Invocation& invocation, const std::string& config_hash) {
   return invocation.is_given_state_folder() ||
          config::is_config_of(invocation.arguments.file, invocation.files, config_hash);
+}
+
+/// A replay would pass the input of a Python function to the sink as if the function had run, and call that a fix.
+void refuse_unknown_functions(const Invocation& invocation, triage::Desk& desk) {
+  if (invocation.arguments.dlq.without_their_step || invocation.is_given_state_folder() ||
+      !desk.database().integer("SELECT 1 FROM streams WHERE partition = 'import:memory'")) {
+    return;
+  }
+  const Chain chain = invocation.load().pipeline.chain;
+  const triage::Filter filter = filter_of(invocation.arguments);
+  for (const triage::Group& group : triage::groups_of(desk, desk.select(filter, triage::Desk::Letters::at_rest))) {
+    const detail::Failed& failed = group.example.failed;
+    if (failed.stream->partition != "import:memory" || chain.stage_named(failed.cause->step)) continue;
+    fatal(usage_error,
+          fmt::format("{} failed in a program's step `{}`, which this file does not have and a replay would not run\n"
+                      "  give them to that program with Pipeline.dead_letters(), or select others with --step\n"
+                      "  if the file's steps now do that work, add --without-their-step",
+                      count_text(group.count, "letter"), printable(failed.cause->step)));
+  }
 }
 
 void print_dry_run(const triage::DryReplay& result, std::int64_t replaying) {
@@ -176,6 +196,7 @@ ExitCode cancel_replays(const Invocation& invocation, triage::Desk& desk) {
 ExitCode dlq_replay(const Invocation& invocation) {
   triage::Desk desk = desk_of(invocation);
   if (invocation.arguments.dlq.cancel) return cancel_replays(invocation, desk);
+  refuse_unknown_functions(invocation, desk);
   if (invocation.arguments.dlq.dry_run) return dry_run(invocation, desk);
   const triage::Replayed result = carry_out(invocation, desk);
   erase_progress();

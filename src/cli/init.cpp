@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "config/document.hpp"
 #include "config/proposal.hpp"
 #include "config/side_file.hpp"
 #include "core/text.hpp"
@@ -42,10 +43,36 @@ constexpr const char* sample_input = R"({"id": "a1", "amount": "12.50", "created
 {"id": "a3", "amount": -5}
 )";
 
-std::string fields_from(const std::string& sample) {
+/// The keys that say how the sample is read, as they follow its `path`.
+std::string reading_keys(const Arguments::Dlq& given) {
+  return (given.skip_rows > 0 ? fmt::format(", skip_rows: {}", given.skip_rows) : "") +
+         (given.encoding.empty() ? "" : ", encoding: " + config::yaml_scalar(given.encoding));
+}
+
+std::string fields_from(const Arguments& arguments) try {
   Problems problems;
   Workshop workshop{problems};
-  return config::propose_fields(config::open_side_file({.kind = Setting::Kind::scalar, .text = sample}, workshop), 6);
+  const Setting source = config::parse_yaml(
+      fmt::format("{{path: {}{}}}", config::yaml_scalar(arguments.input), reading_keys(arguments.dlq)), problems);
+  const RecordReader read = config::open_side_file(source, workshop);
+  if (!problems.list().empty()) fatal(usage_error, problems.list().front().message);
+  std::int64_t unreadable = 0;
+  std::string first;
+  std::string fields = config::propose_fields(
+      [&](const TakeRecord& take) {
+        read([&](const Result<json::Value>& record) {
+          if (!record && unreadable++ == 0) first = record.error().message;
+          return take(record);
+        });
+      },
+      6);
+  if (unreadable > 0)
+    log(fmt::format("warning: left out {} that could not be read, such as {}", count_text(unreadable, "record"),
+                    printable(first)));
+  return fields;
+} catch (const Exception& exception) {
+  if (exception.error().type != "wrong_format") throw;
+  fatal("wrong_format", exception.error().message + "\n  this command takes those as --skip-rows and --encoding");
 }
 
 }  // namespace
@@ -62,9 +89,9 @@ ExitCode init(const Invocation& invocation) {
   const bool has_sample = !arguments.input.empty();
   const std::string source =
       has_sample ? std::filesystem::proximate(arguments.input, directory_of(path)).string() : "input.jsonl";
-  const std::string text =
-      fmt::format(fmt::runtime(starter), fmt::arg("name", name), fmt::arg("input", config::yaml_scalar(source)),
-                  fmt::arg("fields", has_sample ? fields_from(arguments.input) : starter_fields));
+  const std::string text = fmt::format(fmt::runtime(starter), fmt::arg("name", name),
+                                       fmt::arg("input", config::yaml_scalar(source) + reading_keys(arguments.dlq)),
+                                       fmt::arg("fields", has_sample ? fields_from(arguments) : starter_fields));
   files.make_directory(directory_of(path), false);
   files.open(path, FileSystem::Mode::append)->write(text);
 

@@ -96,15 +96,18 @@ std::string man_page(const CLI::App& root) {
   const auto roff = [](std::string_view text) { return "\\&" + escaped(text, "-\\"); };
   std::string out = fmt::format(
       ".TH BYCATCH 1 \"\" \"{}\"\n.SH NAME\nbycatch \\- {}\n.SH SYNOPSIS\n.B bycatch\n.I COMMAND "
-      "FILE\n[\\fIOPTION\\fR]...\n.SH COMMANDS\n",
+      "FILE\n[\\fIOPTION\\fR]...\n.SH DESCRIPTION\nA YAML file names a source, steps and a sink. Each record is "
+      "written, filtered, or kept as a dead letter. Start with\n.BR \"bycatch init\" .\n.SH COMMANDS\n",
       root.version(), root.get_description());
   for (const auto& [command, options] : sections_of(root)) {
     out += fmt::format(".SS {}\n{}\n", roff(command.name), roff(command.meaning));
     for (const auto& [name, meaning] : options) out += fmt::format(".TP\n.B {}\n{}\n", roff(name), roff(meaning));
   }
-  return out +
-         fmt::format(".SH EXIT STATUS\n{}\n.SH SEE ALSO\n.B bycatch reference\nprints every key of a pipeline file.\n",
-                     roff(root.get_footer()));
+  return out + fmt::format(
+                   ".SH EXIT STATUS\n{}\n.SH FILES\n.TP\n.I .bycatch/NAME/\nThe state, beside the pipeline "
+                   "file.\n.TP\n.I share/doc/bycatch/\nThe manual and examples, where the command is installed.\n.SH "
+                   "SEE ALSO\n.B bycatch reference\nprints every key of a pipeline file.\n",
+                   roff(root.get_footer()));
 }
 
 std::string completions(const CLI::App& root, std::span<const std::string> words) {

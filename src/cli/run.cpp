@@ -5,6 +5,7 @@
 #include "host/disclosure.hpp"
 #include "host/host.hpp"
 #include "json/writer.hpp"
+#include "steps/fields/step.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -18,7 +19,18 @@ namespace {
 template <class Take>
 void for_each_default(const Report& report, Take take) {
   for (const auto& [step, field, count] : report.defaults_used) {
-    if (count > 0) take(step, field, count);
+    if (count > 0 && !field.starts_with(steps::fields::absence_mark)) take(step, field, count);
+  }
+}
+
+void warn_of_absent_fields(Report report) {
+  for (const auto& [step, field, count] : report.defaults_used) {
+    if (!field.starts_with(steps::fields::absence_mark) || count == 0 ||
+        count < report.entered_by_step[step] - report.dead_by_step[step])
+      continue;
+    log(fmt::format(
+        "warning: {}: no record had `{}`, and other fields were dropped; if it has a new name, add that to `aliases`",
+        printable(step), printable(field.substr(1))));
   }
 }
 
@@ -120,6 +132,7 @@ ExitCode run(const Invocation& invocation) {
     sink_has_stdout ? void(std::fputs(summary.c_str(), stderr)) : print(summary);
     flush_output();
   }
+  warn_of_absent_fields(report);
   if (folder.has_spooled_input()) log(spool_notice);
   return exit_code_of(report, invocation);
 }

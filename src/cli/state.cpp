@@ -153,7 +153,7 @@ ExitCode status(const Invocation& invocation) {
         .json("spooled_input", has_spooled_input ? "true" : "false")
         .close();
     print(std::string(out.view()) + "\n");
-  } else if (state == "new") {
+  } else if (state == "new" && status.ledger == Ledger()) {
     print(fmt::format("This pipeline has not run yet.\nTo run it: {}\n", invocation.command_line("run")));
   } else {
     print(fmt::format("{}: {}\n{}{}", status.name, state, printable_lines(notices[host::reason_notice], "  "),

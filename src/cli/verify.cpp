@@ -22,6 +22,10 @@ std::string findings_json(const Findings& findings) {
 
 std::string verdict_text(const triage::Verification& result, const Findings& problems) {
   if (!result.has_run) return "This pipeline has not run yet, so there is nothing to check.\n";
+  if (problems.empty() && std::ranges::count(result.findings, "sink_unread", &Finding::type) > 0) {
+    return fmt::format("The store and the ledger agree: {} written, {} pending and {} dead.\n", result.ledger.written,
+                       result.ledger.pending, result.ledger.dead);
+  }
   if (problems.empty()) {
     return fmt::format("All agree: {} written ({} found in files), {} pending and {} dead.\n", result.ledger.written,
                        result.records_in_files, result.ledger.pending, result.ledger.dead);

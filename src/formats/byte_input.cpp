@@ -1,5 +1,7 @@
 #include "formats/byte_input.hpp"
 
+#include "core/text.hpp"
+
 #include <bycatch/error.hpp>
 
 #include <fmt/format.h>
@@ -8,6 +10,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <span>
 #include <utility>
@@ -87,10 +90,56 @@ class Iconv final : public Codec {
  public:
   explicit Iconv(std::string encoding) : encoding_(std::move(encoding)), handle_(open_iconv(encoding_)) {
     if (!handle_) fatal(usage_error, "unknown encoding " + encoding_);
+    is_decided_ = converted("a") != "a";
+    is_western_ = converted("\xC3") == "Ã";
   }
 
   Result<std::size_t> convert(std::span<char>& from, std::span<char> to) override {
     if (from.empty()) return 0;
+    const std::string_view text(from.data(), from.size());
+    if (!is_decided_ && !is_ascii(text.front()) && !decide(text)) return 0;
+    if (is_utf8_) {
+      const std::size_t count = text.copy(to.data(), to.size());
+      from = from.subspan(count);
+      return count;
+    }
+    std::span<char> part = is_decided_ ? from : from.first(std::ranges::find_if_not(text, is_ascii) - text.begin());
+    const std::size_t offered = part.size();
+    Result<std::size_t> made = convert_all(part, to);
+    from = from.subspan(offered - part.size());
+    return made;
+  }
+  bool is_complete() const override { return true; }
+
+ private:
+  static bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+
+  /// Among the files of one source, some may be saved as UTF-8, and would convert without an error into nonsense. The
+  /// first character outside ASCII tells: a byte order mark, or what Western text never holds, such as `Ã©` or `â€™`.
+  /// Returns false while it needs to see more.
+  bool decide(std::string_view text) {
+    const bool may_be_mark = taken_ == 0 && text[0] == '\xEF';
+    const bool is_telling = is_western_ && std::string_view("\xC2\xC3\xC4\xC5\xE2\xF0").contains(text[0]);
+    const std::size_t length = std::countl_one(static_cast<unsigned char>(text[0]));
+    const std::string_view character = text.substr(0, length);
+    if (may_be_mark || is_telling) {
+      if (character.size() < length && std::ranges::all_of(character.substr(1), is_utf8_continuation)) return false;
+      is_utf8_ = may_be_mark ? character == "\xEF\xBB\xBF" : is_utf8(character);
+    }
+    return is_decided_ = true;
+  }
+
+  std::string converted(std::string bytes) const {
+    std::string out(16, '\0');
+    char* in = bytes.data();
+    char* end = out.data();
+    std::size_t in_left = bytes.size();
+    std::size_t out_left = out.size();
+    iconv(open_iconv(encoding_).get(), &in, &in_left, &end, &out_left);
+    return {out.data(), end};
+  }
+
+  Result<std::size_t> convert_all(std::span<char>& from, std::span<char> to) {
     char* in = from.data();
     char* out = to.data();
     std::size_t in_left = from.size();
@@ -103,12 +152,13 @@ class Iconv final : public Codec {
     from = from.last(in_left);
     return to.size() - out_left;
   }
-  bool is_complete() const override { return true; }
 
- private:
   std::string encoding_;
   std::shared_ptr<void> handle_;
   std::uint64_t taken_ = 0;
+  bool is_western_ = false;
+  bool is_decided_ = false;
+  bool is_utf8_ = false;
 };
 
 /// Feeds a codec from an input.

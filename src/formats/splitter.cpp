@@ -71,6 +71,10 @@ Beginning begin_splitter(std::string_view text, Rest rest, const Format& format,
   if (is_json) return {begin_json(text, rest, kind, name), preamble};
   if (kind != Kind::csv) return {std::make_unique<LineSplitter>(), preamble};
   const auto layout = read_csv_header(text, rest, format, line_end, preamble);
+  if (!layout && format.skip_rows > 0) {
+    refuse(name, layout.error() + "\n  `skip_rows` has passed over its first " + count_text(format.skip_rows, "line") +
+                     "; if this file has no title, its header was among them");
+  }
   if (!layout) refuse(name, layout.error());
   if (!*layout) return {};
   return {std::make_unique<CsvSplitter>(**layout), preamble};

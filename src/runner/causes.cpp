@@ -67,13 +67,15 @@ const std::shared_ptr<const detail::Cause>& Causes::find(std::string_view step, 
   // Messages that masking does not tame would otherwise grow this without end.
   if (known_.size() >= 1000) known_.clear();
   const std::string_view grouped(key_.data(), group_end);
+  // Where the message is nothing but a value, as that of a KeyError is, the type tells more.
+  const std::string_view pattern = grouped.substr(pattern_start);
   const char* const usual_reason = error.category == Category::validation ? "invalid" : "failed";
   return known_[key_] = std::make_shared<const detail::Cause>(detail::Cause{
              .step = std::string(step),
              .category = error.category,
              .reason = error.reason.empty() ? usual_reason : to_text(error.reason),
              .type = to_text(error.type),
-             .pattern = to_text(grouped.substr(pattern_start)),
+             .pattern = to_text(pattern == "?" ? error.type + ": ?" : pattern),
              .trace = to_text(error.trace),
              .group = hex_of(hash_of(grouped)).substr(0, 12),
          });

@@ -19,15 +19,21 @@ class Barrier final : public StepWorker {
   }
 };
 
-Chain harmless_chain(Chain chain, std::vector<std::string>& unchecked) {
+/// A server, which may refuse what the steps let through.
+bool is_remote(const Pipeline& pipeline, std::size_t output) {
+  return pipeline.chain.outputs[output].make_worker || pipeline.sinks[output]->transaction() != nullptr;
+}
+
+Chain harmless_chain(const Pipeline& pipeline, std::vector<std::string>& unchecked) {
+  Chain chain = pipeline.chain;
   for (Step& step :
        std::ranges::subrange(std::ranges::find_if(chain.steps, &Step::reaches_outside), chain.steps.end())) {
     unchecked.push_back(step.name);
     step.make_worker = [] { return std::make_unique<Barrier>(); };
     step.errors.clear();
   }
-  for (const Step& output : chain.outputs) {
-    if (output.make_worker) unchecked.push_back(output.name);
+  for (std::size_t output = 0; output < chain.outputs.size(); ++output) {
+    if (is_remote(pipeline, output)) unchecked.push_back(chain.outputs[output].name);
   }
   return chain;
 }
@@ -35,7 +41,7 @@ Chain harmless_chain(Chain chain, std::vector<std::string>& unchecked) {
 /// Gives each letter one verdict: that of its first failure, if it has any.
 class Verdicts {
  public:
-  Verdicts(Desk& desk, const Chain& chain) : desk_(desk), chain_(chain) {}
+  Verdicts(Desk& desk, const Pipeline& pipeline) : desk_(desk), pipeline_(pipeline) {}
 
   void add(const Chunk& chunk, const Outcome& outcome) {
     for (const detail::Failed& failed : outcome.failures) {
@@ -47,8 +53,8 @@ class Verdicts {
         count_failure(id, failed);
       }
     }
-    for (std::size_t output = 0; output < chain_.outputs.size(); ++output) {
-      if (!chain_.outputs[output].make_worker) continue;
+    for (std::size_t output = 0; output < pipeline_.sinks.size(); ++output) {
+      if (!is_remote(pipeline_, output)) continue;
       for (const Outcome::RowOrigin& origin : outcome.outputs[output].origins)
         insert(unchecked_, chunk.records()[origin.record].extras->earlier->rare().letter_id);
     }
@@ -74,7 +80,7 @@ class Verdicts {
   }
 
   Desk& desk_;
-  const Chain& chain_;
+  const Pipeline& pipeline_;
   LetterSet failed_;
   LetterSet unchecked_;
   std::map<std::string, FailureCount> groups_;
@@ -88,10 +94,10 @@ DryReplay dry_replay(Desk& desk, const Filter& filter, const Pipeline& pipeline)
   result.too_large = sql::drop_too_large(desk.database(), letters, pipeline.limits.record_bytes);
   result.selected = count_of(letters);
 
-  const Chain chain = harmless_chain(pipeline.chain, result.unchecked_steps);
+  const Chain chain = harmless_chain(pipeline, result.unchecked_steps);
   Clock clock;
   DryRun runner(chain, clock, [](std::size_t, const void*, const ValueType&) {});
-  Verdicts verdicts(desk, chain);
+  Verdicts verdicts(desk, pipeline);
   Chunk chunk;
   const auto run_chunk = [&] {
     verdicts.add(chunk, runner.run(chunk));

@@ -3,6 +3,9 @@
 #include "formats/csv_writer.hpp"
 #include "json/writer.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 namespace bycatch::triage {
 
 bool is_csv(const Stream& stream) {
@@ -26,7 +29,10 @@ Result<std::string> RecordCodec::encode(const json::Value& record, const Stream&
   const formats::CsvLayout layout = formats::CsvLayout::parse(stream.context).value();
   const formats::CsvWriter writer({.delimiter = layout.delimiter, .escape_formulas = false, .columns = layout.columns});
   Buffer out;
-  if (!writer.write(record, out)) return invalid("a CSV row can hold only the columns of its file's header");
+  if (!writer.write(record, out))
+    return invalid(
+        fmt::format("a CSV row can hold only the columns of its file's header, as they are spelled there: {}",
+                    fmt::join(layout.columns, ", ")));
   return std::string(out.view().substr(0, out.size() - 1));
 }
 

@@ -44,9 +44,9 @@ void check_sinks(const Pipeline& pipeline, Snapshot snapshot, const Context& con
   } else if (unread.empty()) {
     result.findings.push_back({Weight::absence, "output_short", counts});
   } else {
-    result.findings.push_back(
-        {Weight::note, "sink_unread",
-         fmt::format("{}; not read back: `{}`", counts, printable(fmt::to_string(fmt::join(unread, "`, `"))))});
+    result.findings.push_back({Weight::note, "sink_unread",
+                               fmt::format("only files are read back, so these sinks were not checked: `{}`",
+                                           printable(fmt::to_string(fmt::join(unread, "`, `"))))});
   }
 }
 

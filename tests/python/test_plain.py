@@ -196,3 +196,12 @@ def test_the_manuals_examples_run(page, deals):
     )
     assert result.returncode == 0, result.stderr
     assert bycatch.Pipeline(deals).status()["read"] > 0
+
+
+def test_a_replay_does_not_pass_over_the_function_that_failed(deals):
+    pipeline = bycatch.Pipeline(deals)
+    pipeline.add_failures(bycatch.Composer.of(['{"id": "a"}']).map("convert", int).collect().failures)
+    with pytest.raises(bycatch.FatalError, match="`convert`, which this file does not have"):
+        pipeline.replay(all=True)
+    assert pipeline.status()["dead"] == 1
+    assert pipeline.replay(all=True, without_their_step=True)["fixed"] == 1

@@ -102,7 +102,7 @@ TEST_F(Verify, SaysWhichSinksItCannotRead) {
   run_on(deals(50), "--set sink.file.path=-");
   const Exit exit = verify("--set sink.file.path=-");
   EXPECT_EQ(exit.code, 0);
-  EXPECT_THAT(exit.out, HasSubstr("not read back: `sink`"));
+  EXPECT_THAT(exit.out, HasSubstr("were not checked: `sink`"));
 }
 
 TEST_F(Verify, JudgesWhatIsCommittedBesideARunAndAfterACrash) {

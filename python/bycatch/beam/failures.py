@@ -15,15 +15,9 @@ from bycatch.failure import Failure
 from bycatch.pipeline import Pipeline
 
 _CATEGORIES = ("validation", "poison")
-_COLUMN_TYPES = {
-    **dict.fromkeys(["id", "partition", "position", "retry_count"], "INTEGER"),
-    **dict.fromkeys(["first_seen_at", "failed_at", "resolved_at", "edited_at"], "TIMESTAMP"),
-    **dict.fromkeys(["redacted", "truncated"], "BOOLEAN"),
-}
 BIGQUERY_SCHEMA = {
     "fields": [
-        {"name": name, "type": _COLUMN_TYPES.get(name, "STRING"), "mode": "NULLABLE"}
-        for name in _native.letter_columns()
+        {"name": name, "type": _native.bigquery_type_of(name), "mode": "NULLABLE"} for name in _native.letter_columns()
     ]
 }
 

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
+#include <thread>
 
 namespace bycatch::kafka {
 namespace {
@@ -131,14 +133,26 @@ std::optional<std::size_t> Producer::flush() {
 
 void Producer::commit(std::int64_t epoch) {
   begin();
-  Partitions marker;
-  marker.add(topic_, 0, epoch);
-  const Owned<rd_kafka_consumer_group_metadata_t> group(KAFKA(consumer_group_metadata_new)(id_.c_str()),
-                                                        KAFKA(consumer_group_metadata_destroy));
-  client_.check(KAFKA(send_offsets_to_transaction)(client_.get(), marker.get(), group.get(), answer_limit_ms),
-                "commit");
+  add_marker(epoch);
   client_.check(KAFKA(commit_transaction)(client_.get(), answer_limit_ms), "commit");
   is_in_transaction_ = false;
+}
+
+/// librdkafka ignores this call's time limit while it looks for the group's coordinator, and can look for ever.
+void Producer::add_marker(std::int64_t epoch) {
+  Partitions marker;
+  marker.add(topic_, 0, epoch);
+  Owned<rd_kafka_consumer_group_metadata_t> group(KAFKA(consumer_group_metadata_new)(id_.c_str()),
+                                                  KAFKA(consumer_group_metadata_destroy));
+  std::packaged_task call([client = client_.get(), marker = std::move(marker), group = std::move(group)] {
+    return KAFKA(send_offsets_to_transaction)(client, marker.get(), group.get(), answer_limit_ms);
+  });
+  std::future<rd_kafka_error_t*> error = call.get_future();
+  std::thread caller(std::move(call));
+  is_stuck_ = error.wait_for(std::chrono::milliseconds(answer_limit_ms + 2000)) != std::future_status::ready;
+  is_stuck_ ? caller.detach() : caller.join();
+  if (is_stuck_) fatal(setback_error, "Kafka: cannot commit: the coordinator of the sink's group does not answer");
+  client_.check(error.get(), "commit");
 }
 
 void Producer::abort() noexcept {

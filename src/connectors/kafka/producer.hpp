@@ -32,9 +32,12 @@ class Producer {
   /// The last epoch that this writer committed, if the group still has it.
   std::optional<std::int64_t> last_epoch() const;
   bool has_open_transaction() const { return is_in_transaction_; }
+  /// A call into librdkafka has not returned, so this must be neither used nor destroyed.
+  bool is_stuck() const { return is_stuck_; }
 
  private:
   void begin();
+  void add_marker(std::int64_t epoch);
   void send_with_headers(const Message& message);
   void send_batch();
   void wait_for_room(rd_kafka_resp_err_t refusal);
@@ -45,6 +48,7 @@ class Producer {
   rd_kafka_resp_err_t delivery_error_ = RD_KAFKA_RESP_ERR_NO_ERROR;
   std::size_t largest_refused_ = 0;
   bool is_in_transaction_ = false;
+  bool is_stuck_ = false;
   std::vector<rd_kafka_message_t> batch_;
   Client client_;
   Owned<rd_kafka_topic_t> handle_;

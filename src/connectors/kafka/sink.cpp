@@ -102,6 +102,8 @@ std::string KafkaSink::open(const Context& /*context*/, const std::optional<std:
   }
   max_message_bytes_ = std::min({max_message_bytes_, learned_limit_, 1'000'000'000UZ});
   producer_ = std::make_unique<Producer>(options_.cluster, options_.topic, last_, max_message_bytes_);
+  // A new cluster has no coordinators until one is asked for, and this call, unlike a commit, waits for that.
+  if (last_.number == 0) std::ignore = producer_->last_epoch();
   // From here on the group has an offset, so one that has expired is not taken for "never committed".
   producer_->commit(last_.number);
   return {};
@@ -159,6 +161,7 @@ void KafkaSink::fence(const EpochId& writer) {
 }
 
 void KafkaSink::close() noexcept {
+  if (producer_ && producer_->is_stuck()) std::ignore = producer_.release();  // Its successor fences it.
   if (producer_) producer_->abort();
   producer_.reset();
 }

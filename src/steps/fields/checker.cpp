@@ -62,7 +62,10 @@ bool Checker::check_object(const Shape& shape, Value& object) {
     const Field& field = shape.fields[index];
     const Member* const member = matches[index].member;
     Member& result = *std::construct_at(declared + present, field.key);
-    if (!check_field(field, member, result.value)) continue;
+    if (!check_field(field, member, result.value)) {
+      if (member == nullptr && others != 0 && shape.others == Others::drop) defaults_used_.push_back(field.counter);
+      continue;
+    }
     ++present;
     changed = changed || member == nullptr || matches[index].rank != 0 || !result.value.is_same_view(member->value);
   }
@@ -129,7 +132,7 @@ inline bool Checker::check_field(const Field& field, const Member* member, Value
     return check_value(field, value);
   }
   if (field.fallback || field.falls_back_to_now) {
-    defaults_used_.push_back(field.fallback_counter);
+    defaults_used_.push_back(field.counter);
     if (field.fallback) {
       value = *field.fallback;
     } else if (field.type == Type::date) {

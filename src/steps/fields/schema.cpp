@@ -3,6 +3,7 @@
 #include "core/time_zone.hpp"
 #include "json/writer.hpp"
 #include "steps/fields/checker.hpp"
+#include "steps/fields/step.hpp"
 #include "steps/literal.hpp"
 
 #include <fmt/format.h>
@@ -187,6 +188,8 @@ class Builder {
   }
 
   void read_default(const Setting& setting, Field& field) {
+    field.counter = schema_.counters.size();
+    schema_.counters.push_back(setting.kind == Setting::Kind::absent ? absence_mark + field.path : field.path);
     if (setting.kind == Setting::Kind::absent || setting.is_broken) return;
     if (setting.text == "now" && (field.type == Type::timestamp || field.type == Type::date)) {
       field.falls_back_to_now = true;
@@ -194,8 +197,6 @@ class Builder {
       field.fallback =
           setting.kind == Setting::Kind::null && !field.required ? json::Value() : coerced(setting, field, "default");
     }
-    field.fallback_counter = schema_.counters.size();
-    schema_.counters.push_back(field.path);
   }
 
   /// A value from the pipeline file, held to the same standard as a record's.

@@ -31,7 +31,7 @@ struct Field {
 
   std::optional<json::Value> fallback;
   bool falls_back_to_now = false;
-  std::size_t fallback_counter = 0;
+  std::size_t counter = 0;  ///< Of its default or, if it has none, of records that lack it.
 
   bool has_rules = false;  ///< Any of the next four.
   std::optional<Bound> min;

@@ -51,6 +51,12 @@ std::shared_ptr<Sink> build_sink(const Setting& settings, Workshop& workshop) {
 
 }  // namespace
 
+const char* type_of_letter_column(std::string_view name) {
+  if (name.ends_with("_at")) return "TIMESTAMP";
+  if (name == "id" || name == "position" || name == "partition" || name == "retry_count") return "INTEGER";
+  return name == "redacted" || name == "truncated" ? "BOOLEAN" : "STRING";
+}
+
 SinkComponent sink_component() {
   return {{{.name = "bigquery",
             .type = object,

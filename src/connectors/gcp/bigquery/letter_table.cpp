@@ -2,6 +2,7 @@
 
 #include "connectors/gcp/bigquery/letter_table.hpp"
 
+#include "connectors/gcp/bigquery/connector.hpp"
 #include "connectors/gcp/credentials.hpp"
 #include "connectors/http/errors.hpp"
 #include "connectors/http/transfer.hpp"
@@ -13,12 +14,6 @@
 
 namespace bycatch::gcp::bigquery {
 namespace {
-
-const char* type_of_letter_column(std::string_view name) {
-  if (name.ends_with("_at")) return "TIMESTAMP";
-  if (name == "id" || name == "position" || name == "partition" || name == "retry_count") return "INTEGER";
-  return name == "redacted" || name == "truncated" ? "BOOLEAN" : "STRING";
-}
 
 std::string letter_table_json(const Options& options) {
   nlohmann::json table{

@@ -1,0 +1,30 @@
+#include "support/deals.hpp"
+
+namespace bycatch::test {
+namespace {
+
+TEST(Nightly, InitTakesASampleAsASpreadsheetSavesIt) {
+  const Folder folder;
+  folder.write("a.csv", "Orders\n\nid;name\n1;a\n2;M\xFCller\n3;c\n");
+  EXPECT_THAT(folder.run("bycatch init p.yaml --from a.csv").err, HasSubstr("--skip-rows"));
+  EXPECT_THAT(folder.run("bycatch init q.yaml --from a.csv --skip-rows 2").err, HasSubstr("left out 1 record"));
+  folder.run("bycatch init p.yaml --from a.csv --skip-rows 2 --encoding windows-1252 && bycatch run p.yaml");
+  EXPECT_THAT(folder.read("out/p.jsonl"), HasSubstr(R"({"id":2,"name":"Müller"})"));
+
+  folder.write("b.csv", "id;name\n1;a\n2;b\n3;c\n");
+  EXPECT_THAT(folder.run("bycatch try p.yaml --input b.csv").err, HasSubstr("its header was among them"));
+}
+
+TEST(Nightly, ARenamedOptionalColumnIsToldOf) {
+  const Folder folder;
+  folder.write("p.yaml",
+               "name: p\nsource: {file: '*.csv'}\nsink: {file: out.jsonl}\n"
+               "steps: [{fields: {id: int, amount: decimal}, other_fields: drop}]\n");
+  folder.write("1.csv", "id,amount,note\n1,,a\n2,,b\n");
+  EXPECT_EQ(folder.run("bycatch run p.yaml").err, "");
+  folder.write("2.csv", "id,Amount EUR\n3,1.5\nx,2\n");
+  EXPECT_THAT(folder.run("bycatch run p.yaml").err, HasSubstr("no record had `amount`"));
+}
+
+}  // namespace
+}  // namespace bycatch::test
