@@ -26,8 +26,8 @@ def wide(tmpfs: Path, disk: Path) -> None:
         write_tickets(tickets, size)
         for case in (cases.steps, cases.files, cases.letters):
             note(case(tickets))
-    disk.chmod(0o755)  # For the database's own user.
-    with Kafka(disk, starts_quickly=False) as kafka, Postgres(disk) as postgres:
+
+    with Kafka(disk, starts_quickly=False) as kafka, Postgres(Path("/var/tmp")) as postgres:
         course = Course(kafka.brokers, disk)
         list(cases.services(folders[1], course, postgres))  # The broker's first work is slow.
         for tickets in folders:

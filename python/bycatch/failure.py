@@ -149,7 +149,11 @@ class Failure:
             first_seen_at=datetime.fromisoformat(letter["first_seen_at"].replace("Z", "+00:00")),
             _letter=letter_json,
             _revealed_letter=revealed_json,
-            **{name: letter[name] for name in ("category", "reason", "retry_count", "position", "pipeline_name")},
+            category=letter["category"],
+            reason=letter["reason"],
+            retry_count=letter["retry_count"],
+            position=letter["position"],
+            pipeline_name=letter["pipeline_name"],
         )
 
     def _set_origin(self, origin: Any, formatter: Formatter | None) -> None:

@@ -95,7 +95,12 @@ class Steps {
     nb::list messages;
     Call call(first_position);
     call.inputs.reserve(elements.size());
-    for (const nb::handle element : elements) call.inputs.push_back(input_of(element, encode, messages));
+    std::size_t bytes = 0;
+    for (const nb::handle element : elements)
+      bytes += call.inputs.emplace_back(input_of(element, encode, messages)).bytes.size();
+    // Outputs are usually about as many and as long as the inputs.
+    call.outputs.reserve(elements.size());
+    call.text.room(bytes);
     {
       const nb::gil_scoped_release released;
       if (!embedded_) embedded_.emplace(loaded_.chain, expects_more_);

@@ -107,6 +107,7 @@ Report summarize(const OpenEpoch& open, const Chain& chain) {
     for (const detail::Failed& failed : failures)
       ++by_cause.try_emplace(failed.cause.get(), failed.cause).first->second.count;
   }
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): it only adds up
   for (const auto& [cause, group] : by_cause) {
     if (cause->type == deferred_type) continue;
     part.failures[{cause->step, cause->category}] += group.count;

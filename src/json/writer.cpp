@@ -101,21 +101,26 @@ bool needs_escapes(std::string_view text) {
 }
 
 void write_escaped(std::string_view text, Buffer& out) {
-  std::size_t start = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (!needs_escape(text[at])) continue;
-    out.append(text.substr(start, at - start));
-    start = at + 1;
-    switch (text[at]) {
-      case '"': out.append(R"(\")"); break;
-      case '\\': out.append(R"(\\)"); break;
-      case '\n': out.append(R"(\n)"); break;
-      case '\r': out.append(R"(\r)"); break;
-      case '\t': out.append(R"(\t)"); break;
-      default: out.append(fmt::format("\\u{:04x}", static_cast<int>(text[at])));
+  constexpr std::size_t piece_bytes = 1024;
+  // A record inside a letter has a quote every few bytes, so copying byte by byte beats copying the runs between them.
+  for (; !text.empty(); text.remove_prefix(std::min(piece_bytes, text.size()))) {
+    const std::string_view piece = text.substr(0, piece_bytes);
+    char* const start = out.room(6 * piece.size());
+    char* to = start;
+    for (const char c : piece) {
+      if (static_cast<unsigned char>(c) >= 0x20) [[likely]] {
+        *to = '\\';
+        to += c == '"' || c == '\\' ? 1 : 0;
+        *to++ = c;
+      } else if (c == '\n' || c == '\r' || c == '\t') {
+        *to++ = '\\';
+        *to++ = c == '\n' ? 'n' : (c == '\r' ? 'r' : 't');
+      } else {
+        to = fmt::format_to(to, "\\u{:04x}", static_cast<int>(c));
+      }
     }
+    out.grow_by(to - start);
   }
-  out.append(text.substr(start));
 }
 
 void write_string(std::string_view text, Buffer& out) {

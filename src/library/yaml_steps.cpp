@@ -29,7 +29,22 @@ detail::MakeWorker for_each_item(const MakeHandle& make_handle) {
   return [make_handle] { return std::make_unique<Worker>(make_handle); };
 }
 
+/// A `Json` is parsed already. It is only kept alive until its bundle is through the steps.
+class JsonViewer final : public StepWorker {
+ public:
+  void start_bundle() override { kept_.clear(); }
+  void process(Batch& batch) override {
+    batch.for_each([&](Item& item) {
+      json::replace(batch, item, JsonAccess::view_of(kept_.emplace_back(*static_cast<const Json*>(item.value))));
+    });
+  }
+
+ private:
+  std::vector<Json> kept_;
+};
+
 detail::MakeWorker to_views(const ValueType& input) {
+  if (*input.id == typeid(Json)) return [] { return std::make_unique<JsonViewer>(); };
   return for_each_item([&input] {
     return [&input, parser = json::Parser()](Batch& batch, Item& item) mutable {
       const auto value = parser.parse(batch.arena().copy(input.encode(item.value)), batch.arena());

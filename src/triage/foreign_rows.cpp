@@ -17,14 +17,17 @@
 namespace bycatch::triage {
 namespace {
 
-using Fields = std::map<std::string, std::string, std::less<>>;
+using Fields = std::unordered_map<std::string, std::string>;
 
 [[noreturn]] void refuse(std::string why) { throw Exception({.type = "bad_row", .message = std::move(why)}); }
 
 /// `record.encodedRecord` and `Encoded Record` both give `encodedrecord`.
 std::string plain_name(std::string_view name) {
-  std::string plain = to_lower(name.substr(name.rfind('.') + 1));
-  std::erase_if(plain, [](char c) { return !is_letter(c) && !is_digit(c); });
+  std::string plain;
+  for (const char c : name) {
+    if (c == '.') plain.clear();
+    if (is_letter(c) || is_digit(c)) plain += to_lower(c);
+  }
   return plain;
 }
 

@@ -4,6 +4,7 @@
 #include "store/sql/letter_changes.hpp"
 #include "triage/record_codec.hpp"
 
+#include <unordered_map>
 #include <unordered_set>
 
 namespace bycatch::triage {
@@ -22,7 +23,7 @@ class RowReader {
   void note_resolution(const Record& row, const Stream& stream);
 
  private:
-  using Fields = std::map<std::string, std::string, std::less<>>;
+  using Fields = std::unordered_map<std::string, std::string>;
 
   void flatten(const json::Value& object, Fields& fields);
   void read_own(const Fields& fields, sql::ImportedLetter& letter);

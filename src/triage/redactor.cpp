@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 namespace bycatch::triage {
 namespace {
@@ -104,12 +105,12 @@ class Redactor::Session {
     const auto element = codec_.decode(text);
     return element ? json::to_string(masked(*element, "", Leaves::only_remembered)) : std::string(mask_text);
   }
-  std::string mask_message(std::string_view message, std::string_view pattern) const {
+  std::string mask_message(std::string_view message, std::string_view pattern) {
     Words harmless{"found", "at", "byte", "and", "more"};
     add_words(pattern, harmless);
     return mask_words(message, [&](const std::string& word) {
       if (harmless.contains(word)) return is_secret_word(word);
-      return secret_words_.contains(word) || !plain_words_.contains(word);
+      return secret_words_.contains(word) || !is_plain_word(word);
     });
   }
   /// For text that is not expected to hold values.
@@ -163,6 +164,23 @@ class Redactor::Session {
     });
   }
 
+  // Few letters ask these two, so what is in plain sight is put into sets only then.
+  bool is_plain_word(const std::string& word) {
+    sort_plain_texts();
+    return plain_words_.contains(word);
+  }
+  bool is_plain_value(const std::string& text) {
+    sort_plain_texts();
+    return plain_values_.contains(text);
+  }
+  void sort_plain_texts() {
+    for (const std::string& name : std::exchange(unsorted_names_, {})) add_words(name, plain_words_);
+    for (std::string& text : std::exchange(unsorted_values_, {})) {
+      add_words(text, plain_words_);
+      plain_values_.insert(std::move(text));
+    }
+  }
+
   bool is_secret_word(const std::string& word) const {
     return word.size() >= min_sought_word && secret_words_.contains(word);
   }
@@ -201,7 +219,7 @@ class Redactor::Session {
       for (const auto& [key, member] : value.members()) {
         const bool is_column = has_header_ && path.empty();
         const bool hides_key = !is_column && repeats_secret(key.name());
-        if (leaves == Leaves::remember && !hides_key) add_words(key.name(), plain_words_);
+        if (leaves == Leaves::remember && !hides_key) unsorted_names_.emplace_back(key.name());
         std::construct_at(end++, hides_key ? json::Key::plain(mask_text) : key,
                           masked(member, path_to(path, key.name()), leaves));
       }
@@ -216,10 +234,9 @@ class Redactor::Session {
     }
     if (is_parent(path)) return Value::quoted(mask_text);
     std::string text = codec_.text_of(value);
-    if (leaves == Leaves::only_remembered ? !plain_values_.contains(text) : repeats_secret(text))
+    if (leaves == Leaves::only_remembered ? !is_plain_value(text) : repeats_secret(text))
       return Value::quoted(mask_text);
-    add_words(text, plain_words_);
-    plain_values_.insert(std::move(text));
+    if (leaves == Leaves::remember) unsorted_values_.push_back(std::move(text));
     return value;
   }
 
@@ -229,6 +246,8 @@ class Redactor::Session {
   bool has_header_ = false;  ///< The outer keys are a CSV file's columns, and not the record's own.
   Words secrets_;
   Words secret_words_;
+  std::vector<std::string> unsorted_names_;
+  std::vector<std::string> unsorted_values_;
   Words plain_values_;
   Words plain_words_;
 };
