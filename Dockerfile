@@ -6,7 +6,7 @@ RUN ./dev package
 FROM debian:12-slim
 RUN --mount=from=build,source=/src/build/packages,target=/packages \
     apt-get update -qq && apt-get install -y -qq --no-install-recommends /packages/*.deb && rm -rf /var/lib/apt/lists
-RUN useradd --uid 10001 --home-dir /work --create-home bycatch
+RUN useradd --uid 10001 --home-dir /data --create-home bycatch
 USER 10001
-WORKDIR /work
+WORKDIR /data
 ENTRYPOINT ["bycatch"]

@@ -151,4 +151,4 @@ class Api {
 
 }  // namespace
 
-int main(int argc, char** argv) { Api(argc > 1 ? std::atoi(argv[1]) : 0).serve(); }
+int main(int argc, char** argv) { Api(argc > 1 ? std::stoi(argv[1]) : 0).serve(); }

@@ -2,6 +2,7 @@
 
 #include "config/dead_letters.hpp"
 #include "config/document.hpp"
+#include "config/output_checks.hpp"
 #include "config/sections.hpp"
 #include "config/side_file.hpp"
 #include "connectors/file/decoder.hpp"
@@ -87,8 +88,8 @@ class Loader {
       workshop_.make_seats = std::bind_front(postgres::make_seats, pipeline.name);
     Input input = build_connector(root_["source"], registry.sources);
     pipeline.source = std::move(input.source);
-    may_have_copies_ =
-        root_["store"]["postgres"].is_set() && pipeline.source && pipeline.source->membership() != nullptr;
+    if (root_["store"]["postgres"].is_set() && pipeline.source && pipeline.source->membership() != nullptr)
+      outputs_.expect_copies();
     pipeline.chain.seed = std::random_device()();
     pipeline.chain.steps.push_back(std::move(input.decoder));
     if (Setting* const steps = root_.find("steps")) {
@@ -304,8 +305,7 @@ class Loader {
 
   std::shared_ptr<Sink> build_sink(const Setting& setting, const Registry& registry) {
     std::shared_ptr<Sink> sink = build_connector(setting, registry.sinks);
-    check_output_file(setting["file"]["path"]);
-    check_output_objects(setting["gcs"]["url"]);
+    outputs_.check(setting);
     return sink;
   }
 
@@ -406,54 +406,13 @@ class Loader {
   }
 
   /// An output must not be a file that the pipeline reads, even through a link or a redirection.
-  void check_output_file(const Setting& output) {
-    if (output.text.empty()) return;
-    const std::string path = output.text == "-" ? "/dev/stdout" : workshop_.resolve(output.text);
-    const auto is_same_as = [&](const std::string& other) {
-      const auto a = files_.info(path);
-      const auto b = files_.info(other);
-      if (a && b) return a->kind == FileInfo::Kind::regular && a->is_same_file(*b);
-      return std::filesystem::path(path).lexically_normal() == std::filesystem::path(other).lexically_normal();
-    };
-    const std::string& input = root_["source"]["file"]["path"].text;
-    if (!input.empty() && is_same_as(input == "-" ? "/dev/stdin" : workshop_.resolve(input)))
-      problems_.add(output.place, "the output is the same file as the input");
-    if (output.text != "-" && may_have_copies_) {
-      problems_.add(output.place,
-                    "copies that share a store cannot write a file, since their work moves between machines",
-                    "for one copy, give `state_dir` in place of `store`");
-    }
-    if (is_same_as(file_.path)) problems_.add(output.place, "the output is the pipeline file itself");
-    for (const Setting& step : root_["steps"].children) {
-      const Setting& table = step["lookup"]["file"];
-      if (table.is_set() && is_same_as(workshop_.resolve(table.text)))
-        problems_.add(output.place, "the output is a lookup table");
-    }
-    if (output.text != "-" && std::ranges::any_of(output_files_, is_same_as))
-      problems_.add(output.place, "another sink writes this file");
-    output_files_.push_back(path);
-  }
-
-  void check_output_objects(const Setting& url) {
-    if (!url.is_set()) return;
-    // The state of a forward target is the store's, and moves with the lead. That of a sink is one copy's.
-    if (may_have_copies_ && !workshop_.builds_letter_target) {
-      problems_.add(url.place, "copies that share a store cannot write objects, since none would finish another's",
-                    "for one copy, give `store: {gcs: ...}` or `state_dir`");
-    }
-    if (!output_urls_.insert(url.text.substr(0, url.text.find_last_not_of('/') + 1)).second)
-      problems_.add(url.place, "another sink writes these objects");
-  }
-
   const PipelineFile& file_;
   FileSystem& files_;
   std::string text_;
   Problems problems_;
   Workshop workshop_{problems_};
   Setting root_;
-  std::vector<std::string> output_files_;
-  std::set<std::string> output_urls_;
-  bool may_have_copies_ = false;
+  OutputChecks outputs_{root_, workshop_, files_, file_.path};
 };
 
 }  // namespace

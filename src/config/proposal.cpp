@@ -12,8 +12,6 @@
 namespace bycatch::config {
 namespace {
 
-using json::Kind;
-
 constexpr std::size_t max_records = 10'000;
 constexpr std::size_t max_fields = 500;
 constexpr int max_depth = 4;
@@ -21,12 +19,12 @@ constexpr int max_depth = 4;
 std::string_view type_of(const json::Value& value) {
   const std::string_view text = value.text();
   // A cell such as `00501` is no JSON number, and so stays a string.
-  if (value.is(Kind::number) || (value.is_cell() && json::is_number(text)))
+  if (value.is(json::Kind::number) || (value.is_cell() && json::is_number(text)))
     return json::Decimal(text).is_plain_integer() ? "int" : "float";
-  if (value.is(Kind::boolean) || (value.is_cell() && (to_lower(text) == "true" || to_lower(text) == "false")))
+  if (value.is(json::Kind::boolean) || (value.is_cell() && (to_lower(text) == "true" || to_lower(text) == "false")))
     return "bool";
-  if (value.is(Kind::object)) return "object";
-  if (value.is(Kind::array)) return "array";
+  if (value.is(json::Kind::object)) return "object";
+  if (value.is(json::Kind::array)) return "array";
   const auto time = parse_iso_time(text);
   return time ? (time->has_time ? "timestamp" : "date") : "string";
 }
@@ -41,8 +39,8 @@ struct Seen {
   void add(const json::Value& value, int depth) {
     if (value.is_absent()) return;
     types.insert(type_of(value));
-    if (!value.is(Kind::string) || !value.text().empty()) ++with_value;
-    if (!value.is(Kind::object) || depth == max_depth) return;
+    if (!value.is(json::Kind::string) || !value.text().empty()) ++with_value;
+    if (!value.is(json::Kind::object) || depth == max_depth) return;
     for (const json::Member& member : value.members()) {
       auto seen = std::ranges::find(members, member.key.name(), &Seen::name);
       if (seen == members.end() && members.size() == max_fields) continue;
@@ -92,7 +90,7 @@ std::string yaml_scalar(std::string_view text) {
 std::string propose_fields(const RecordReader& sample, std::size_t indent) {
   Seen records;
   sample([&](const Result<json::Value>& record) {
-    if (record && record->is(Kind::object)) records.add(*record, 0);
+    if (record && record->is(json::Kind::object)) records.add(*record, 0);
     return records.with_value < max_records;
   });
   if (records.members.empty()) fatal(usage_error, "the sample holds no record with a field");

@@ -17,7 +17,6 @@ namespace bycatch::config {
 namespace {
 
 using enum Option::Type;
-using json::Kind;
 
 const Option& case_option() {
   static const Option option{
@@ -98,7 +97,7 @@ class CaseRunner {
     if (test["sink"].is_set() && outputs_.empty()) differences.emplace_back("expected an output, and there is none");
     if (!test["output"].is_set()) return;
     const json::Value given = steps::literal_of(test["output"], arena_);
-    const json::Value wanted = given.is(Kind::array) ? given : json::Value::array({&given, 1});
+    const json::Value wanted = given.is(json::Kind::array) ? given : json::Value::array({&given, 1});
     const std::string found = fmt::format("[{}]", fmt::join(texts, ","));
     if (!are_equal(wanted, parser_.parse(arena_.copy(found), arena_).value())) {
       differences.push_back("expected " + json::to_string(wanted));
@@ -110,12 +109,12 @@ class CaseRunner {
   bool are_equal(const json::Value& a, const json::Value& b) {
     if (a.kind() != b.kind()) return false;
     switch (a.kind()) {
-      case Kind::number: return json::Decimal(a.text()) == json::Decimal(b.text());
-      case Kind::string: return parser_.decode(a, arena_) == parser_.decode(b, arena_);
-      case Kind::array:
+      case json::Kind::number: return json::Decimal(a.text()) == json::Decimal(b.text());
+      case json::Kind::string: return parser_.decode(a, arena_) == parser_.decode(b, arena_);
+      case json::Kind::array:
         return std::ranges::equal(parser_.elements(a, arena_), parser_.elements(b, arena_),
                                   [&](const auto& x, const auto& y) { return are_equal(x, y); });
-      case Kind::object:
+      case json::Kind::object:
         return a.members().size() == b.members().size() &&
                std::ranges::all_of(a.members(), [&](const json::Member& member) {
                  const json::Value* const other = b.find(member.key.name());

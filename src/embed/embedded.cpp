@@ -1,11 +1,8 @@
 #include "embed/embedded.hpp"
 
+#include "core/random_id.hpp"
 #include "engine/agenda.hpp"
 #include "store/memory_store.hpp"
-
-#include <fmt/format.h>
-
-#include <random>
 
 namespace bycatch {
 
@@ -32,7 +29,7 @@ Embedded::Embedded(Chain chain, bool expects_more)
       outputs_(new Outputs) {
   outcome_.outputs.push_back({std::unique_ptr<Rows>(outputs_)});
   // It goes into each idempotency key, which no other worker may share.
-  crew_.store_id = fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()());
+  crew_.store_id = random_id();
   crew_.patience = Batch::Patience::endless;
   runner_.open();
 }

@@ -119,10 +119,4 @@ std::vector<DayCount> stats(Desk& desk, const Filter& filter) {
 
 Backlog backlog(Desk& desk) { return {sql::count_open(desk.database()), sql::oldest_open(desk.database())}; }
 
-std::vector<std::int64_t> recent_arrivals(Desk& desk, Time now, std::chrono::minutes span, std::size_t spans) {
-  std::vector<std::int64_t> counts(spans);
-  for (const sql::Arrival& arrival : arrivals_until(desk, now, span, spans)) counts[arrival.span] += arrival.letters;
-  return counts;
-}
-
 }  // namespace bycatch::triage

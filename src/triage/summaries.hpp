@@ -42,7 +42,5 @@ struct Backlog {
   std::optional<Time> oldest_seen_at;
 };
 Backlog backlog(Desk& desk);
-/// New letters in each of the last `spans`, oldest first. The last one ends with the current minute.
-std::vector<std::int64_t> recent_arrivals(Desk& desk, Time now, std::chrono::minutes span, std::size_t spans);
 
 }  // namespace bycatch::triage

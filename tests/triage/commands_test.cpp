@@ -33,7 +33,6 @@ TEST_F(Triage, GroupsAndStatsCountWhatIsOpen) {
   triage::Desk desk(files, {path(".bycatch/deals"), store_url, "deals"}, {});
   EXPECT_EQ(triage::backlog(desk).open, 6);
   EXPECT_EQ(triage::backlog(desk).oldest_seen_at, desk.find(299).value().failed.first_seen_at);
-  EXPECT_THAT(triage::recent_arrivals(desk, Clock().now(), std::chrono::minutes(60), 2), ElementsAre(0, 304));
 }
 
 TEST_F(Triage, WhereSeesColumnsAndTheRecordAndTellsOfItsErrors) {

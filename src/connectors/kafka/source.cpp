@@ -1,11 +1,11 @@
 #include "connectors/kafka/source.hpp"
 
+#include "core/random_id.hpp"
 #include "formats/format.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <random>
 
 namespace bycatch::kafka {
 namespace {
@@ -14,9 +14,7 @@ constexpr int idle_wait_ms = 20;
 
 }  // namespace
 
-KafkaSource::KafkaSource(SourceOptions options)
-    : options_(std::move(options)),
-      seat_(fmt::format("bycatch-{:08x}{:08x}", std::random_device()(), std::random_device()())) {}
+KafkaSource::KafkaSource(SourceOptions options) : options_(std::move(options)), seat_("bycatch-" + random_id()) {}
 
 void KafkaSource::forget_positions() {
   Client(options_.cluster, {RD_KAFKA_PRODUCER}).forget_offsets(options_.group, options_.topics);

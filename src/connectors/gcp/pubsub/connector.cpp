@@ -34,7 +34,7 @@ void check_resource(const Setting& name, std::string_view collection, Problems& 
 }
 
 /// Google's own clients obey this variable, so whoever has set it does not mean to reach the real service.
-std::string emulator_of(const Setting& pubsub) {
+[[maybe_unused]] std::string emulator_of(const Setting& pubsub) {
   const char* const named = std::getenv("PUBSUB_EMULATOR_HOST");
   return pubsub["emulator"].text.empty() && named != nullptr ? named : pubsub["emulator"].text;
 }
