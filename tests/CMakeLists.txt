@@ -72,6 +72,14 @@ foreach(part kafka letter_topics copies)
   set_tests_properties(cluster.${part} PROPERTIES LABELS slow ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
 
+# For the programs that those tests run. The linker exports these functions, since they replace glibc's.
+if(CMAKE_BUILD_TYPE STREQUAL Sanitized)
+  add_library(c11_threads OBJECT sanitizers/c11_threads.cpp)
+  bycatch_warnings(c11_threads)
+  target_link_libraries(bycatch_command PRIVATE c11_threads)
+  target_link_libraries(example_troublemaker PRIVATE c11_threads)
+endif()
+
 add_test(NAME docs.examples COMMAND /usr/bin/python3 -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/docs)
 set_tests_properties(docs.examples PROPERTIES ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
 

@@ -1,5 +1,9 @@
 #include "faults/trouble.hpp"
 
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
 namespace bycatch::test {
 namespace {
 
@@ -131,7 +135,9 @@ TEST_F(Control, ASecondSignalCancelsABlockedWrite) {
   write("in.jsonl", records(0, 100'000));
   process_ = start(fmt::format("mkfifo pipe; exec {} run p.yaml --set sink.file.path=- 1<>pipe", command));
   ASSERT_TRUE(status_becomes("state", "running"));
-  std::this_thread::sleep_for(200ms);
+  pollfd has_room{.fd = ::open(path("pipe").c_str(), O_RDWR | O_CLOEXEC), .events = POLLOUT};
+  EXPECT_TRUE(soon([&] { return ::poll(&has_room, 1, 0) == 0; }));
+  ::close(has_room.fd);
   ::kill(process_, SIGTERM);
   std::this_thread::sleep_for(100ms);
   ::kill(process_, SIGINT);
