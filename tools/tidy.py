@@ -38,7 +38,10 @@ def tidy(source: str, build: Path, inputs: list[str]) -> bool:
     allowances = ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-deprecated-declarations"]
     if build.name == "cloud":
         compiler = next((BUILD / "conda/lib/gcc").glob("*/*/crtbegin.o")).parent
-        allowances += [f"--extra-arg=--gcc-install-dir={compiler}", f"--extra-arg=--target={compiler.parent.name}"]
+        target = compiler.parent.name
+        # The environment's compiler knows these by itself.
+        flags = [f"--gcc-install-dir={compiler}", f"--target={target}", f"--sysroot={BUILD}/conda/{target}/sysroot"]
+        allowances += [f"--extra-arg={flag}" for flag in [*flags, f"-isystem{BUILD}/conda/include"]]
     command = ["clang-tidy-22", f"--config-file={ROOT}/.clang-tidy", "--quiet", "-p", str(build), *allowances, source]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from bench.chart import chart
 from tests.support.project import BUILD, Project
 
 ROOT = Path(__file__).parents[2]
@@ -98,3 +99,7 @@ def test_links(page):
 def test_the_page_of_commands_is_up_to_date():
     printed = subprocess.run([Project.program, "reference", "commands"], capture_output=True, text=True, check=True)
     assert printed.stdout == (ROOT / "docs/commands.md").read_text()
+
+
+def test_the_chart_shows_the_figures_of_its_page():
+    assert chart((ROOT / "docs/performance.md").read_text()) == (ROOT / "docs/performance.svg").read_text()

@@ -19,7 +19,7 @@ std::vector<int> ids_in(std::string_view text) {
   std::vector<int> ids;
   for (std::size_t at = 0; (at = text.find(key, at)) != std::string_view::npos;) {
     at += key.size();
-    ids.push_back(std::stoi(std::string(text.substr(at, 12)).c_str()));
+    ids.push_back(static_cast<int>(std::strtol(std::string(text.substr(at, 12)).c_str(), nullptr, 10)));
   }
   return ids;
 }

@@ -94,7 +94,7 @@ TEST_P(Retries, ARefusedConnectionIsWaitedFor) {
   call("", "retry: {attempts: 1, base: 10ms, max: 40ms}");
   write_records(300);
   const pid_t process = start_run();
-  wait_until([&] { return std::stoi(status("pending").c_str()) > 0; });
+  wait_until([&] { return std::strtol(status("pending").c_str(), nullptr, 10) > 0; });
   std::this_thread::sleep_for(200ms);
   api.serve([](const Seen&) { return Said(); });
   expect_end(wait(process), "0: 300 0 0");

@@ -22,12 +22,11 @@ bool is_named_by(const std::string& path, const std::string& name) {
     return name.starts_with(folder) && !("/" + name.substr(folder.size())).contains("/.");
   }
   if (!path.contains("**")) return ::fnmatch(path.c_str(), name.c_str(), FNM_PATHNAME | FNM_PERIOD | FNM_NOESCAPE) == 0;
-  std::string pattern = path;
   // `a/**/b` also matches `a/b`.
-  if (const std::size_t any = pattern.find("**/"); any != std::string::npos) {
-    if (is_named_by(std::string(pattern).erase(any, 3), name)) return true;
+  if (const std::size_t any = path.find("**/"); any != std::string::npos) {
+    if (is_named_by(std::string(path).erase(any, 3), name)) return true;
   }
-  return ::fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0 && !("/" + name).substr(glob).contains("/.");
+  return ::fnmatch(path.c_str(), name.c_str(), FNM_NOESCAPE) == 0 && !("/" + name).substr(glob).contains("/.");
 }
 
 /// Shows listed objects as files, whose paths are their URLs.
