@@ -7,12 +7,40 @@
 #include <execinfo.h>
 #include <pthread.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <algorithm>
+#include <bit>
 #include <csignal>
 #include <fstream>
 
 namespace bycatch::crash {
+namespace {
+
+/// The stack that a signal interrupted, without the handler's frames, whose count differs under a sanitizer.
+class InterruptedStack {
+ public:
+  InterruptedStack() { ::_Unwind_Backtrace(add_frame, this); }
+  std::span<void* const> frames() const { return {frames_.data(), depth_}; }
+
+ private:
+  static _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* data) {
+    auto& stack = *static_cast<InterruptedStack*>(data);
+    int is_interrupted = 0;
+    // The others are return addresses, which lie just past their calls.
+    std::uintptr_t address = ::_Unwind_GetIPInfo(context, &is_interrupted);
+    address += is_interrupted;
+    if (is_interrupted != 0 && !std::exchange(stack.has_left_handler_, true)) stack.depth_ = 0;
+    if (address != 0) stack.frames_[stack.depth_++] = std::bit_cast<void*>(address);
+    return stack.depth_ < stack.frames_.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+  }
+
+  std::array<void*, 45> frames_{};
+  std::size_t depth_ = 0;
+  bool has_left_handler_ = false;
+};
+
+}  // namespace
 
 /// One watched thread.
 struct Guard::Post {
@@ -29,6 +57,8 @@ struct Guard::Post {
   /// The footprint that the watchdog has given up on, and why.
   std::atomic<std::uint64_t> accused = 0;
   std::atomic<Mark::Kind> accusation = Mark::Kind::hang;
+  /// The handler waits while the watchdog names these frames.
+  std::atomic<const InterruptedStack*> unnamed = nullptr;
 };
 
 namespace {
@@ -39,7 +69,7 @@ constexpr Duration watch_gap = 100ms;
 /// How the watchdog makes a worker mark itself, so that the trace is that worker's.
 constexpr int watchdog_signal = SIGXCPU;
 constexpr std::array handled_signals = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, watchdog_signal};
-/// The handler needs a stack of its own after an overflow, with room to read debug information.
+/// The handler needs a stack of its own after an overflow, with room for an earlier handler.
 constexpr std::size_t handler_stack_bytes = 1UZ << 20;
 
 constinit thread_local Guard::Post* own_post = nullptr;
@@ -77,9 +107,8 @@ void install_handlers() {
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
   for (const int signal : handled_signals) ::sigaction(signal, &action, &earlier_handlers[signal]);
-  // The first call loads a library, which a handler must not do.
-  void* frame = nullptr;
-  ::backtrace(&frame, 1);
+  // The unwinder sets itself up at its first use, which must not be in a handler.
+  [[maybe_unused]] const InterruptedStack first_use;
 }
 
 void restore_handlers() {
@@ -160,31 +189,24 @@ void Guard::shield(const std::function<void()>& read) {
   for (;;) ::pause();
 }
 
-// Not inlined, so that the count of frames to skip is known.
-[[gnu::noinline]] bool Guard::mark(Post& post, int signal) {
+bool Guard::mark(Post& post, int signal) {
   const bool is_accused = signal == watchdog_signal;
   const std::optional<Suspect> item = post.runner.current_item();
   if (!item || (is_accused && post.accused != post.runner.footprint())) return false;
   is_dying_ = true;
 
-  constexpr int handler_frames = 3;  // This, the handler, and the kernel's way back.
-  std::array<void*, 48> all_frames{};
-  const int depth = std::max(::backtrace(all_frames.data(), all_frames.size()), handler_frames + 1);
-  const std::span frames(all_frames.begin() + handler_frames, all_frames.begin() + depth);
-  // The others are return addresses, which lie just past their calls.
-  frames[0] = static_cast<char*>(frames[0]) + 1;
-  const std::uint64_t stack = hash_of_stack(frames);
+  const InterruptedStack interrupted;
+  const std::uint64_t stack = hash_of_stack(interrupted.frames());
   marks_.add({item->record, item->child, item->stage, item->position, stack,
               is_accused ? post.accusation.load() : Mark::Kind::signal, signal});
   for (int waits = 0; is_reading_ && waits < 1000; ++waits) std::this_thread::sleep_for(1ms);
   if (lifeline_ != nullptr) lifeline_->is_marked = !is_reading_;
 
-  // The mark is safe. What follows allocates, and may well crash or block in turn.
+  // The mark is safe. Naming the frames allocates, which a handler must not do, and may well crash or block in turn.
   if (!marks_.has_trace(stack)) {
-    std::signal(SIGALRM, SIG_DFL);
-    ::alarm(5);
-    marks_.add_trace(stack, trace_of(frames));
-    ::alarm(0);
+    post.unnamed = &interrupted;
+    for (int waits = 0; post.unnamed != nullptr && waits < 5000; ++waits) std::this_thread::sleep_for(1ms);
+    post.unnamed = nullptr;
   }
   if (lifeline_ != nullptr) ::_exit(128 + signal);
   is_dying_ = false;  // An earlier handler may yet recover.
@@ -200,6 +222,12 @@ void Guard::keep_watch(const std::stop_token& stop) {
 
 /// Time is counted in looks, so that a process that was stopped, in a debugger say, is not taken to hang.
 void Guard::inspect(Post& post) {
+  if (const InterruptedStack* const unnamed = post.unnamed) {
+    const InterruptedStack stack = *unnamed;
+    marks_.add_trace(hash_of_stack(stack.frames()), trace_of(stack.frames()));
+    post.unnamed = nullptr;
+    return;
+  }
   const std::uint64_t footprint = post.runner.footprint();
   if (std::exchange(post.footprint, footprint) != footprint || footprint == 0) {
     post.stuck_for = {};

@@ -29,6 +29,7 @@ struct ThrowSite {
   const void* type = nullptr;
   std::array<void*, 48> frames{};
   int depth = 0;
+  void* thrower = nullptr;  ///< The first frame of interest. A sanitizer puts one of its own before ours.
 };
 
 // More than one, since others may be thrown and caught while the stack unwinds.
@@ -99,12 +100,14 @@ std::string trace_of_current_exception() {
   for (std::size_t age = 1; age <= std::min(count, recent_sites.size()); ++age) {
     const ThrowSite& site = recent_sites[(count - age) % recent_sites.size()];
     if (site.exception != exception || site.type != current.__cxa_exception_type()) continue;
-    if (site.depth < 1) break;
+    const auto* const end = site.frames.begin() + site.depth;
+    const auto* const first = std::find(site.frames.begin(), end, site.thrower);
+    if (first == end) break;
     static std::mutex mutex;
     static std::map<std::vector<void*>, std::string> known;
     const std::scoped_lock lock(mutex);
     if (known.size() >= 4096) known.clear();
-    const auto [entry, is_new] = known.try_emplace({site.frames.begin() + 1, site.frames.begin() + site.depth});
+    const auto [entry, is_new] = known.try_emplace({first, end});
     if (is_new) entry->second = symbolize(entry->first);
     return entry->second;
   }
@@ -127,6 +130,7 @@ void note_and_throw(void* exception, void* type, void (*destroy)(void*)) {
     ThrowSite& site = recent_sites[throws++ % recent_sites.size()];
     site.exception = exception;
     site.type = type;
+    site.thrower = __builtin_return_address(0);
     site.depth = ::backtrace(site.frames.data(), static_cast<int>(site.frames.size()));
   }
   static const auto runtime_throw = reinterpret_cast<decltype(&note_and_throw)>(::dlsym(RTLD_NEXT, "__cxa_throw"));
