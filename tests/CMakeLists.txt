@@ -72,6 +72,21 @@ foreach(part kafka letter_topics copies)
   set_tests_properties(cluster.${part} PROPERTIES LABELS slow ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
 
+# For the programs that those tests run. The linker exports these functions, since they replace glibc's.
+if(CMAKE_BUILD_TYPE STREQUAL Sanitized)
+  add_library(c11_threads OBJECT sanitizers/c11_threads.cpp)
+  bycatch_warnings(c11_threads)
+  target_link_libraries(bycatch_command PRIVATE c11_threads)
+  target_link_libraries(example_troublemaker PRIVATE c11_threads)
+endif()
+
+# A static ASan has a weak `__cxa_throw`, so the linker would not look for ours in its archive.
+if(CMAKE_EXE_LINKER_FLAGS MATCHES -static-libasan)
+  foreach(program library_tests example_device_packets example_troublemaker)
+    target_link_libraries(${program} PRIVATE $<TARGET_OBJECTS:bycatch_traces>)
+  endforeach()
+endif()
+
 add_test(NAME docs.examples COMMAND /usr/bin/python3 -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/docs)
 set_tests_properties(docs.examples PROPERTIES ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
 

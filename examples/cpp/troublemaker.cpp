@@ -12,12 +12,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-[[gnu::noinline]] void write_to_nowhere() {
+// UBSan would stop the program before the fault.
+[[gnu::noinline, gnu::no_sanitize("undefined")]] void write_to_nowhere() {
   volatile int* volatile nowhere = nullptr;
   *nowhere = 1;
 }
 
-[[gnu::noinline]] int recurse(const volatile int* outer) {
+// The sanitizers' own copies of the stack would fill up first.
+[[gnu::noinline, gnu::no_sanitize("address", "thread")]] int recurse(const volatile int* outer) {
   const volatile int depth = *outer + 1;
   return depth < 0 ? 0 : recurse(&depth) + depth;
 }

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "support/deals.hpp"
+#include "support/sanitizers.hpp"
 
 namespace bycatch::test {
 namespace {
@@ -71,11 +72,13 @@ TEST_F(Input, LineOverTheLimitIsKeptWhole) {
 }
 
 TEST_F(Input, HugeLineNeedsLittleMemory) {
-  const Exit exit = run(R"(
+  const Exit exit = run(std::string(is_sanitized ? "limit=unlimited" : "limit=80000") + R"(
     { echo '{"id":1}'; head -c 120000000 /dev/zero | tr '\0' x; echo; echo '{"id":2}'; } > in.jsonl
-    ulimit -d 80000; bycatch run p.yaml --json --set threads=2 && bycatch dlq export p.yaml | tr -cd x | wc -c >&2)");
+    ulimit -d $limit; bycatch run p.yaml --json --set threads=2 && bycatch dlq export p.yaml | tr -cd x | wc -c >&2)");
   EXPECT_EQ(counts(exit), "3 2 1") << exit.err;
-  EXPECT_GE(std::stol(exit.err), 120'000'000);
+  // An alert may come before the count.
+  EXPECT_GE(std::stol(exit.err.substr(exit.err.rfind('\n', exit.err.size() - 2) + 1)), 120'000'000);
+  if (is_sanitized && !HasFailure()) GTEST_SKIP() << "all but the limit on memory, which a sanitizer alone exceeds";
 }
 
 TEST_F(Input, DeepLineIsOneDeadLetter) {

@@ -1,4 +1,9 @@
 #include "faults/trouble.hpp"
+#include "support/sanitizers.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
 
 namespace bycatch::test {
 namespace {
@@ -131,7 +136,9 @@ TEST_F(Control, ASecondSignalCancelsABlockedWrite) {
   write("in.jsonl", records(0, 100'000));
   process_ = start(fmt::format("mkfifo pipe; exec {} run p.yaml --set sink.file.path=- 1<>pipe", command));
   ASSERT_TRUE(status_becomes("state", "running"));
-  std::this_thread::sleep_for(200ms);
+  pollfd has_room{.fd = ::open(path("pipe").c_str(), O_RDWR | O_CLOEXEC), .events = POLLOUT};
+  EXPECT_TRUE(soon([&] { return ::poll(&has_room, 1, 0) == 0; }));
+  ::close(has_room.fd);
   ::kill(process_, SIGTERM);
   std::this_thread::sleep_for(100ms);
   ::kill(process_, SIGINT);
@@ -162,12 +169,14 @@ TEST_F(Control, ErrorsCanBeReclassified) {
 TEST_F(Control, LackOfFilesOrSpaceStopsWithTheCause) {
   write("in.jsonl", records(0, 100'000));
   for (const auto& [limit, cause] : {std::pair("-n 8", "Too many open files"), {"-f 1000", "File too large"}}) {
+    if (has_ubsan && std::string_view(limit).starts_with("-n")) continue;
     const Exit exit = run(fmt::format("ulimit {}; {} run p.yaml", limit, command));
     EXPECT_EQ(exit.code, 1);
     EXPECT_THAT(exit.err, HasSubstr(cause));
   }
   EXPECT_EQ(counts(run_through()), "100000 100000 0");
   EXPECT_TRUE(read("out.jsonl") == read("in.jsonl"));
+  if (has_ubsan && !HasFailure()) GTEST_SKIP() << "all but the lack of files: UBSan opens a pipe to check an object";
 }
 
 }  // namespace

@@ -94,17 +94,19 @@ TEST_F(Crash, AnOperatorsSignalsBlameNoRecord) {
   EXPECT_EQ(read(".bycatch/t/marks"), "");
 }
 
+// UBSan would stop the program before the fault.
+[[gnu::no_sanitize("undefined")]] int read_or_crash(int number) {
+  const int* volatile place = number == 500 ? nullptr : &number;
+  return *place;
+}
+
 class LibraryCrash : public testing::Test, public Folder {
  protected:
   RunResult run_job(bool supervise) const {
     std::vector<int> numbers(1000);
     std::iota(numbers.begin(), numbers.end(), 0);
-    const auto read_or_crash = [](int number) {
-      const int* volatile place = number == 500 ? nullptr : &number;
-      return *place;
-    };
     return from(numbers)
-        .map("risky", read_or_crash)
+        .map("risky", [](int number) { return read_or_crash(number); })
         .to(file_sink(path("out")))
         .run({.name = "job", .state_dir = path("state"), .threads = 2, .supervise = supervise});
   }

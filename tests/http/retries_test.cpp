@@ -136,6 +136,7 @@ TEST_P(Retries, AKeysRecordsNeverOvertakeEachOther) {
   });
   call("", "order: {key: record.account}");
   expect_end(run_on(60), "0: 60 0 0");
+  const std::scoped_lock lock(mutex);
   for (const auto& [account, ids] : accepted) EXPECT_TRUE(ids.size() == 12 && std::ranges::is_sorted(ids)) << account;
 }
 

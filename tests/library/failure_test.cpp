@@ -60,19 +60,22 @@ TEST(Failure, HasTheInputAndTheOrigin) {
   EXPECT_EQ(member(failure.to_bad_record().to_json(), "record.humanReadableJsonRecord"), R"("real,bad")");
 }
 
+/// With debug information, a lambda is known by its file and line, and not by the function that holds it.
+auto shows_frame(const char* function) { return testing::AnyOf(HasSubstr(function), HasSubstr("failure_test.cpp:")); }
+
 TEST(Failure, BecomesBeamsBadRecordWithItsBytes) {
   const std::string bad = failure_from_throwing(std::runtime_error("boom")).to_bad_record().to_json();
   EXPECT_EQ(member(bad, "record.encodedRecord"), "aW7/");
   EXPECT_EQ(member(bad, "record.coder"), "ByteArrayCoder");
   EXPECT_EQ(member(bad, "failure.exception"), "std::runtime_error: boom");
   EXPECT_EQ(member(bad, "failure.description"), "step");
-  EXPECT_THAT(member(bad, "failure.exceptionStacktrace"), HasSubstr("failure_from_throwing"));
+  EXPECT_THAT(member(bad, "failure.exceptionStacktrace"), shows_frame("failure_from_throwing"));
 }
 
 TEST(Failure, TracesAThrowInsideAnotherLibrary) {
   const Failure failure = failure_of([](const std::string& text) { return std::stoi(text); });
   EXPECT_THAT(failure.stack_trace(), testing::StartsWith("std::__throw_invalid_argument"));
-  EXPECT_THAT(failure.stack_trace(), HasSubstr("TracesAThrowInsideAnotherLibrary"));
+  EXPECT_THAT(failure.stack_trace(), shows_frame("TracesAThrowInsideAnotherLibrary"));
   EXPECT_THAT(failure.stack_trace(), testing::Not(HasSubstr("testing::")));
 }
 

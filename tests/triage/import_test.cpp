@@ -23,7 +23,8 @@ TEST_F(Import, AnExportComesBackWholeAndOnce) {
     EXPECT_EQ(member(dlq("import", other + "saved.json").out, "imported"), "0");
     EXPECT_EQ(dlq("export", other + without_edit_times).out, exported);
     dlq("replay", other + "--all");
-    EXPECT_THAT(column(read(format + ".out"), "amount"), ElementsAre("20", "1"));
+    // The letters of two files are two chunks, and either may be written first.
+    EXPECT_THAT(column(read(format + ".out"), "amount"), testing::UnorderedElementsAre("20", "1"));
   }
 }
 

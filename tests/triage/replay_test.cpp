@@ -105,7 +105,7 @@ TEST_F(Replay, RowsUseTheirOwnFilesHeaderAlsoWhenEdited) {
   EXPECT_EQ(member(dlq("edit", "--where 'record.id == \"3\"' --field total=30 --json").out, "edited"), "1");
   EXPECT_EQ(letter(3, "edited_message"), "30;3");
   dlq("replay", "--all");
-  EXPECT_THAT(column(read("out.jsonl"), "amount"), ElementsAre("10", "20", "30"));
+  EXPECT_THAT(column(read("out.jsonl"), "amount"), testing::UnorderedElementsAre("10", "20", "30"));
 }
 
 TEST_F(Replay, AChildOfASplitRunsAlone) {
