@@ -80,6 +80,13 @@ if(CMAKE_BUILD_TYPE STREQUAL Sanitized)
   target_link_libraries(example_troublemaker PRIVATE c11_threads)
 endif()
 
+# A static ASan has a weak `__cxa_throw`, so the linker would not look for ours in its archive.
+if(CMAKE_EXE_LINKER_FLAGS MATCHES -static-libasan)
+  foreach(program library_tests example_device_packets example_troublemaker)
+    target_link_libraries(${program} PRIVATE $<TARGET_OBJECTS:bycatch_traces>)
+  endforeach()
+endif()
+
 add_test(NAME docs.examples COMMAND /usr/bin/python3 -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/docs)
 set_tests_properties(docs.examples PROPERTIES ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
 

@@ -18,8 +18,8 @@ using namespace std::chrono_literals;
   *nowhere = 1;
 }
 
-// ThreadSanitizer's own copy of the stack would overflow first.
-[[gnu::noinline, gnu::no_sanitize("thread")]] int recurse(const volatile int* outer) {
+// The sanitizers' own copies of the stack would fill up first.
+[[gnu::noinline, gnu::no_sanitize("address", "thread")]] int recurse(const volatile int* outer) {
   const volatile int depth = *outer + 1;
   return depth < 0 ? 0 : recurse(&depth) + depth;
 }

@@ -9,4 +9,11 @@ inline constexpr bool is_sanitized = true;
 inline constexpr bool is_sanitized = false;
 #endif
 
+/// GCC has no macro for UBSan, which the preset `asan` includes.
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool has_ubsan = true;
+#else
+inline constexpr bool has_ubsan = false;
+#endif
+
 }  // namespace bycatch::test
