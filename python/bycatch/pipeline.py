@@ -57,6 +57,8 @@ class Pipeline:
 
     def _objects(self, command: str, options: Mapping[str, object], *operands: str) -> Iterator[dict[str, Any]]:
         words = [str(COMMAND), *command.split(), self.path, *operands, "--json"]
+        # No letter has the id 0. With no option at all, an empty selection would be every letter.
+        options = {**options, "id": 0} if options.get("id") in ([], ()) else options
         for name, given in [*options.items(), ("set", self.assignments)]:
             for value in given if isinstance(given, list | tuple) else [given]:
                 if value is not None and value is not False:

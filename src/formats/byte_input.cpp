@@ -1,6 +1,7 @@
 #include "formats/byte_input.hpp"
 
 #include "core/text.hpp"
+#include "formats/splitter.hpp"
 
 #include <bycatch/error.hpp>
 
@@ -10,7 +11,6 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <bit>
 #include <memory>
 #include <span>
 #include <utility>
@@ -31,6 +31,8 @@ class Codec {
   virtual Result<std::size_t> convert(std::span<char>& from, std::span<char> to) = 0;
   /// Whether the input may end here.
   virtual bool is_complete() const = 0;
+  /// No more input will come, so it must hold nothing back.
+  virtual void note_end() {}
 };
 
 class Gzip final : public Codec {
@@ -95,7 +97,7 @@ class Iconv final : public Codec {
   }
 
   Result<std::size_t> convert(std::span<char>& from, std::span<char> to) override {
-    if (from.empty()) return 0;
+    if (from.empty()) return is_at_end_ ? flush(to) : 0;
     const std::string_view text(from.data(), from.size());
     if (!is_decided_ && !is_ascii(text.front()) && !decide(text)) return 0;
     if (is_utf8_) {
@@ -110,23 +112,33 @@ class Iconv final : public Codec {
     return made;
   }
   bool is_complete() const override { return true; }
+  void note_end() override { is_at_end_ = true; }
 
  private:
   static bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 
   /// Among the files of one source, some may be saved as UTF-8, and would convert without an error into nonsense. The
-  /// first character outside ASCII tells: a byte order mark, or what Western text never holds, such as `Ã©` or `â€™`.
-  /// Returns false while it needs to see more.
+  /// first line with a byte outside ASCII tells: by a byte order mark, or by what Western text never holds, such as
+  /// `Ã©` or `â€™`. Returns false while it needs to see more.
   bool decide(std::string_view text) {
-    const bool may_be_mark = taken_ == 0 && text[0] == '\xEF';
-    const bool is_telling = is_western_ && std::string_view("\xC2\xC3\xC4\xC5\xE2\xF0").contains(text[0]);
-    const std::size_t length = std::countl_one(static_cast<unsigned char>(text[0]));
-    const std::string_view character = text.substr(0, length);
-    if (may_be_mark || is_telling) {
-      if (character.size() < length && std::ranges::all_of(character.substr(1), is_utf8_continuation)) return false;
-      is_utf8_ = may_be_mark ? character == "\xEF\xBB\xBF" : is_utf8(character);
-    }
+    constexpr std::size_t enough = 4096;
+    std::size_t end = std::min(text.find_first_of("\r\n"), enough);
+    if (end >= text.size() && !is_at_end_) return false;
+    while (end > enough - 4 && end < text.size() && is_utf8_continuation(text[end])) --end;
+    const std::string_view line = text.substr(0, end);
+    // Alone, other pairs can be real: `ß“`, or `É” `.
+    const auto lead = static_cast<unsigned char>(line[0]);
+    const bool is_telling = lead <= 0xC5 || lead >= 0xE0 || std::ranges::count_if(line, is_utf8_continuation) > 1;
+    is_utf8_ = (taken_ == 0 && line.starts_with(byte_order_mark)) || (is_western_ && is_telling && is_utf8(line));
     return is_decided_ = true;
+  }
+
+  /// Some encodings hold a letter back, in case an accent follows.
+  std::size_t flush(std::span<char> to) {
+    char* out = to.data();
+    std::size_t out_left = to.size();
+    iconv(handle_.get(), nullptr, nullptr, &out, &out_left);
+    return to.size() - out_left;
   }
 
   std::string converted(std::string bytes) const {
@@ -159,6 +171,7 @@ class Iconv final : public Codec {
   bool is_western_ = false;
   bool is_decided_ = false;
   bool is_utf8_ = false;
+  bool is_at_end_ = false;
 };
 
 /// Feeds a codec from an input.
@@ -183,6 +196,10 @@ class Converted {
       held_.resize(kept + piece_bytes);
       const std::optional<std::size_t> count = input_(held_.data() + kept, piece_bytes);
       held_.resize(kept + count.value_or(0));
+      if (count == 0 && !std::exchange(has_ended_, true)) {
+        codec_->note_end();
+        continue;
+      }
       if (count == 0 && (kept > 0 || !codec_->is_complete())) {
         fatal("damaged_input", name_ + " is cut short: it ends in the middle of its compressed or encoded data");
       }
@@ -196,6 +213,7 @@ class Converted {
   std::string name_;
   std::string held_;
   std::size_t start_ = 0;
+  bool has_ended_ = false;
 };
 
 /// Looks at the first bytes, and decompresses if they call for it.

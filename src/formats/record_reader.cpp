@@ -83,7 +83,8 @@ Source::Status RecordReader::read(Chunk& chunk) {
 }
 
 Rest RecordReader::rest() const {
-  const std::size_t longest = std::max(context_.limits.record_bytes + sizeof "\xEF\xBB\xBF\r", Chunk::wanted_bytes);
+  const std::size_t longest =
+      std::max(context_.limits.record_bytes + byte_order_mark.size() + sizeof "\r", Chunk::wanted_bytes);
   return input_rest_ != Rest::nothing && unread().size() > longest ? Rest::too_much : input_rest_;
 }
 

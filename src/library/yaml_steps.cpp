@@ -32,7 +32,7 @@ detail::MakeWorker for_each_item(const MakeHandle& make_handle) {
 /// A `Json` is parsed already. It is only kept alive until its bundle is through the steps.
 class JsonViewer final : public StepWorker {
  public:
-  void start_bundle() override { kept_.clear(); }
+  void finish_bundle() override { kept_.clear(); }
   void process(Batch& batch) override {
     batch.for_each([&](Item& item) {
       json::replace(batch, item, JsonAccess::view_of(kept_.emplace_back(*static_cast<const Json*>(item.value))));

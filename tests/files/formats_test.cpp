@@ -18,6 +18,7 @@ TEST_F(Formats, EveryWayToSaveATableGivesTheSameRecords) {
       {"Report\n\nzip|name\n00501|é\n2|b\n", "skip_rows: 2"},
       {"00501,\xE9\n2,b\n", "header: [zip, name], encoding: windows-1252"},
       {"zip,name\n00501,é\n2,b\n", "encoding: windows-1252"},
+      {"zip,name\n00501,\xE9\n2,b", "encoding: windows-1258"},
       {"\xEF\xBB\xBFzip,name\n00501,é\n2,b\n", "encoding: windows-1251"},
       {"\xFF\xFEz\0i\0p\0,\0n\0a\0m\0e\0\n\0000\0000\0005\0000\0001\0,\0\xE9\0\n\0002\0,\0b\0"s, "encoding: UTF-16"}};
   for (const auto& [input, options] : cases) {

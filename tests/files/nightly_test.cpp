@@ -15,6 +15,17 @@ TEST(Nightly, InitTakesASampleAsASpreadsheetSavesIt) {
   EXPECT_THAT(folder.run("bycatch try p.yaml --input b.csv").err, HasSubstr("its header was among them"));
 }
 
+TEST(Nightly, Utf8IsToldFromWindows1252) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"Nguyễn", "Nguyễn"}, {"Привет", "Привет"}, {"注文", "注文"}, {"\xC5", "Å"}, {"Gru\xDF\x93", "Gruß“"}};
+  const Folder folder;
+  folder.write("p.yaml", "{name: p, source: {file: {path: a.csv, encoding: windows-1252}}, sink: {file: o}}");
+  for (const auto& [bytes, text] : cases) {
+    folder.write("a.csv", "id,name\n1," + bytes);
+    EXPECT_EQ(folder.run("bycatch try p.yaml").out, R"({"id":"1","name":")" + text + "\"}\n");
+  }
+}
+
 TEST(Nightly, ARenamedOptionalColumnIsToldOf) {
   const Folder folder;
   folder.write("p.yaml",
