@@ -20,8 +20,11 @@ struct Counter final : Source {
   }
   Status read(Chunk& chunk) override {
     for (; next < end && chunk.records().size() < 5; ++next) {
-      next == 13 ? chunk.reject("13", next, {.type = "unlucky"})
-                 : chunk.add(std::to_string(next), next, Envelope{"\xFF", {{"h", "1"}, {"h", {}}}});
+      if (next == 13) {
+        chunk.reject("13", next, {.type = "unlucky"});
+      } else {
+        chunk.add(std::to_string(next), next, Envelope{"\xFF", {{"h", "1"}, {"h", {}}}});
+      }
     }
     chunk.set_checkpoint(std::to_string(next));
     return next < end ? Status::more : Status::end;
