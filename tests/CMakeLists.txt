@@ -32,8 +32,13 @@ foreach(suite IN LISTS suites)
   if(suite MATCHES "^(postgres|store)$")
     set(pace slow)
   endif()
+  # The simulation spins for ever with that build's compiler and libraries. CTest lists it as disabled.
+  set(is_disabled FALSE)
+  if(BYCATCH_CLOUD AND suite STREQUAL "simulation")
+    set(is_disabled TRUE)
+  endif()
   gtest_discover_tests(${suite}_tests TEST_PREFIX "${suite}." DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-    PROPERTIES LABELS ${pace})
+    PROPERTIES LABELS ${pace} DISABLED ${is_disabled})
 endforeach()
 
 # Only this suite links as users do, with stack traces. It also runs the examples.

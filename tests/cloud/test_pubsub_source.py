@@ -239,7 +239,7 @@ def test_copies_share_a_subscription_and_finish_a_dead_ones_retries(project, pub
         copies = [project.start() for _ in range(3)]
         seats = "SELECT count(*) FROM partitions WHERE pending > 0"
         sent = 0
-        while not project.status() or not project.command("dlq sql", seats, "--json").stdout.count("3"):
+        while not project.status().get("read") or not project.command("dlq sql", seats, "--json").stdout.count("3"):
             queue.send(records(range(sent, sent := sent + 100)))
             assert sent < 20_000
             time.sleep(0.1)

@@ -31,7 +31,8 @@ TEST_F(Crash, OnlyTheGuiltyRecordsAreDead) {
                                   "9001 timed_out timed_out", "20000 crashed SIGSEGV"));
   EXPECT_THAT(lines_of(member(letters()[0], "stack_trace")).at(0), HasSubstr("write_to_nowhere"));
   EXPECT_THAT(member(letters()[2], "stack_trace"), HasSubstr("recurse"));
-  EXPECT_THAT(member(letters()[3], "stack_trace"), HasSubstr("wait_forever"));
+  // Without libbacktrace, a function that was inlined has no frame of its own.
+  EXPECT_THAT(member(letters()[3], "stack_trace"), testing::AnyOf(HasSubstr("wait_forever"), HasSubstr("sleep_for")));
   EXPECT_EQ(member(letters()[0], "step") + member(letters()[0], "category"), "troublepoison");
 }
 

@@ -67,7 +67,9 @@ void fuzz_json(std::string_view text) {
     require(value.error().offset.value_or(0) <= text.size());
     return require(verdict != simdjson::SUCCESS || value.error().kind == json::ParseError::Kind::too_deep);
   }
-  require(verdict == simdjson::SUCCESS || verdict == simdjson::NUMBER_ERROR || verdict == simdjson::STRING_ERROR);
+  const bool is_too_long = std::string_view(simdjson::error_message(verdict)).starts_with("BIGINT");  // Since 3.7.
+  require(verdict == simdjson::SUCCESS || verdict == simdjson::NUMBER_ERROR || is_too_long ||
+          verdict == simdjson::STRING_ERROR);
   open_all(*value, parser, arena);
   const std::string written = json::to_string(*value);
   const auto reread = parser.parse(arena.copy(written), arena);

@@ -161,7 +161,10 @@ TEST_F(Requests, VerifiesTheServersCertificate) {
   expect_end(run_on(3), "0: 3 0 0");
 }
 
+constexpr bool is_cloud_build = std::string_view(BYCATCH_BINARY_DIR).ends_with("/cloud");
+
 TEST_F(Requests, AServerThatSpeaksNoTlsIsNotWaitedFor) {
+  if (is_cloud_build) GTEST_SKIP() << "there the test's server hangs up with no answer, which counts as an outage";
   api.serve(fine);
   const http::Reply reply = http::send({"GET", fmt::format("https://127.0.0.1:{}", api.port())}, {.timeout = 20s});
   EXPECT_EQ(reply.fault, http::Reply::Fault::tls) << reply.fault_detail;
@@ -176,6 +179,7 @@ TEST_F(Requests, OneCanBeSentWithNoPipeline) {
 }
 
 TEST_F(Requests, TheCommandStartsWithoutLibcurl) {
+  if (is_cloud_build) GTEST_SKIP() << "Google's libraries link libcurl";
   EXPECT_THAT(run("ldd \"$(command -v bycatch)\"").out, testing::AllOf(HasSubstr("libc."), Not(HasSubstr("curl"))));
 }
 
