@@ -30,7 +30,7 @@ def main(folder: Path) -> None:
             "source.pubsub.stop_when_idle": "1s",
             "sink": json.dumps(sales.sink("deals")),
             "dead_letters.forward.0": json.dumps(sales.sink("dead_letters")),
-            "metrics": "null",  # Nobody has written a stand-in for Cloud Monitoring.
+            "metrics": "{}",  # Nobody has written a stand-in for Cloud Monitoring.
         }
         options = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
         # With this name for its credentials, the run can reach no real service.

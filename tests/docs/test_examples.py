@@ -42,6 +42,8 @@ def pipelines_with(text):
 def test_yaml(text, tmp_path, monkeypatch):
     for name in re.findall(r"\$\{(\w+)", text):
         monkeypatch.setenv(name, "postgresql://db/d" if re.match("DATABASE|STORE", name) else "https://example.com/x")
+    # A Google Cloud client stops at this before it looks for any other credentials.
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "no-credentials.json"))
     project = Project(tmp_path)
     if text.startswith("cases:"):
         shutil.copytree(ROOT / "examples/orders", tmp_path, dirs_exist_ok=True)
@@ -53,9 +55,10 @@ def test_yaml(text, tmp_path, monkeypatch):
     for pipeline in pipelines_with(text):
         written = yaml.safe_dump({"name": "example"} | pipeline, sort_keys=False)
         (tmp_path / "p.yaml").write_text(written)
-        if re.search("pubsub|bigquery|gcs|cloud_monitoring", written) and BUILD.name != "cloud":
+        needs_cloud = re.search("pubsub|bigquery|gcs|cloud_monitoring", written)
+        if needs_cloud and BUILD.name != "cloud":
             assert "./dev build --cloud" in project.command("check", code=2).stderr
-        elif re.search(r"://|brokers|pubsub|bigquery|exec|listen|\*|\$\{", written):
+        elif needs_cloud or re.search(r"://|brokers|exec|listen|\*|\$\{", written):
             # It names a server or a file that is not here. Its kind is run by the connector's own tests.
             project.command("check")
         else:
