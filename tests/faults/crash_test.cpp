@@ -32,7 +32,7 @@ TEST_F(Crash, OnlyTheGuiltyRecordsAreDead) {
   EXPECT_THAT(lines_of(member(letters()[0], "stack_trace")).at(0), HasSubstr("write_to_nowhere"));
   EXPECT_THAT(member(letters()[2], "stack_trace"), HasSubstr("recurse"));
   // Without libbacktrace, a function that was inlined has no frame of its own.
-  EXPECT_THAT(member(letters()[3], "stack_trace"), testing::AnyOf(HasSubstr("wait_forever"), HasSubstr("sleep_for")));
+  EXPECT_THAT(member(letters()[3], "stack_trace"), HasSubstr(is_cloud_build ? "sleep_for" : "wait_forever"));
   EXPECT_EQ(member(letters()[0], "step") + member(letters()[0], "category"), "troublepoison");
 }
 

@@ -161,8 +161,6 @@ TEST_F(Requests, VerifiesTheServersCertificate) {
   expect_end(run_on(3), "0: 3 0 0");
 }
 
-constexpr bool is_cloud_build = std::string_view(BYCATCH_BINARY_DIR).ends_with("/cloud");
-
 TEST_F(Requests, AServerThatSpeaksNoTlsIsNotWaitedFor) {
   if (is_cloud_build) GTEST_SKIP() << "there the test's server hangs up with no answer, which counts as an outage";
   api.serve(fine);

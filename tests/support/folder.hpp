@@ -8,6 +8,8 @@
 
 namespace bycatch::test {
 
+inline constexpr bool is_cloud_build = std::string_view(BYCATCH_BINARY_DIR).ends_with("/cloud");
+
 std::vector<std::string> lines_of(std::string_view text);
 /// A member of a JSON object: a string decoded, anything else as its text. A dot goes into an object.
 std::string member(std::string_view json, std::string_view path);
