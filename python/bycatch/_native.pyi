@@ -39,7 +39,7 @@ class Steps:
         carriers: list[Any],
         first_position: int,
         /,
-    ) -> tuple[list[Any], list[Any], list[tuple[Any, bytes, bytes | None]]]: ...
+    ) -> tuple[list[Any], list[Any], list[tuple[Any, tuple[Any, ...]]]]: ...
 
 def letter(
     pipeline_name: str,

@@ -1,6 +1,7 @@
 """What is kept of an element that failed, and the forms in which other tools take it."""
 
 import base64
+import functools
 import json
 import pickle
 from collections.abc import Callable
@@ -14,6 +15,12 @@ Formatter = Callable[[Any], Any]
 SomeFailure = TypeVar("SomeFailure", bound="Failure")
 EPOCH = datetime.fromtimestamp(0, timezone.utc)
 MICROSECOND = timedelta(microseconds=1)
+
+
+@functools.lru_cache(maxsize=16)
+def time_of(microseconds: int) -> datetime:
+    """The failures of one batch share their time."""
+    return EPOCH + microseconds * MICROSECOND
 
 
 class SerializableException(Exception):
@@ -131,29 +138,29 @@ class Failure:
         return failure
 
     @classmethod
-    def _from_letter(cls, letter_json: bytes, revealed_json: bytes | None) -> "Failure":
-        letter = json.loads(letter_json)
-        raw = base64.b64decode(letter["raw_base64"]) if "raw_base64" in letter else letter["raw_message"].encode()
-        received = raw if letter["element"] is None else letter["element"].encode()
+    def _of_native_step(cls, fields: tuple[Any, ...]) -> "Failure":
+        pipeline, step, category, reason, kind, message, trace, raw, element, position, retries, *rest = fields
+        first_seen_at, failed_at, letter, revealed_letter = rest
+        origin = text_of(raw)
         return cls(
-            letter["step"],
-            text_of(received),
-            SerializableException(letter["error_type"], letter["error_message"]),
-            letter["stack_trace"] or "",
-            text_of(raw),
-            datetime.fromisoformat(letter["failed_at"].replace("Z", "+00:00")),
-            input_element_bytes=received,
-            input_element_coder="ByteArrayCoder",
-            origin_element_bytes=raw,
-            origin_element_coder="ByteArrayCoder",
-            first_seen_at=datetime.fromisoformat(letter["first_seen_at"].replace("Z", "+00:00")),
-            _letter=letter_json,
-            _revealed_letter=revealed_json,
-            category=letter["category"],
-            reason=letter["reason"],
-            retry_count=letter["retry_count"],
-            position=letter["position"],
-            pipeline_name=letter["pipeline_name"],
+            step,
+            origin if element is None else text_of(element),
+            SerializableException(kind, message),
+            trace,
+            origin,
+            time_of(failed_at),
+            raw if element is None else element,
+            "ByteArrayCoder",
+            raw,
+            "ByteArrayCoder",
+            category,
+            reason,
+            retries,
+            time_of(first_seen_at),
+            position,
+            pipeline,
+            _letter=letter,
+            _revealed_letter=revealed_letter,
         )
 
     def _set_origin(self, origin: Any, formatter: Formatter | None) -> None:

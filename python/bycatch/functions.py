@@ -7,11 +7,10 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import Any, NamedTuple, TypeVar
 
 from bycatch import _native, errors
-from bycatch.failure import EPOCH, Failure, Formatter
+from bycatch.failure import Failure, Formatter, time_of
 
 Hook = Callable[[], object]
 HOOKS = ("setup", "start_bundle", "finish_bundle", "teardown")
@@ -96,7 +95,7 @@ class FunctionStep:
             self.name, dead.element, dead.exception, settings.input_formatter
         )
         failure.category, failure.reason, failure.retry_count = dead.category, dead.reason, dead.retry_count
-        failure.first_seen_at = EPOCH + timedelta(microseconds=dead.first_seen_at)
+        failure.first_seen_at = time_of(dead.first_seen_at)
         failure.position = position
         if settings.tracks_origin:
             failure._set_origin(origin, settings.origin_formatter)

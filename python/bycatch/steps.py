@@ -68,10 +68,10 @@ class Runner:
         self._position = 0
 
     def run(self, elements: list[Any], carriers: list[Any]) -> tuple[list[Any], list[Any], list[tuple[Failure, Any]]]:
-        """The outputs and their carriers, and each failure with its own."""
+        """The outputs and their carriers, and each failure with its own. The carriers may be left empty."""
         outputs, carried, dead = self._native.run(encode, decode, elements, carriers, self._position)
         self._position += len(elements)
-        return outputs, carried, [(Failure._from_letter(letter, whole), carrier) for carrier, letter, whole in dead]
+        return outputs, carried, [(Failure._of_native_step(fields), carrier) for carrier, fields in dead]
 
 
 class Steps:
@@ -100,6 +100,6 @@ class Steps:
         except IndexError:
             runner = Runner(self.path, self.text, self.assignments)
         for _, batch in batches_of(elements, size):
-            outputs, _, dead = runner.run(batch, batch)
+            outputs, _, dead = runner.run(batch, [])
             yield Result(outputs, [failure for failure, _ in dead])
         self._idle.append(runner)

@@ -1,6 +1,7 @@
 // The steps of a pipeline file. They run without the GIL.
 
 #include "config/pipeline_file.hpp"
+#include "core/text.hpp"
 #include "formats/format.hpp"
 #include "json/writer.hpp"
 #include "triage/redactor.hpp"
@@ -9,6 +10,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 namespace bycatch::python {
@@ -87,11 +89,11 @@ class Steps {
   const std::string& text() const { return loaded_.text; }
   const std::map<std::string, std::string>& side_files() const { return loaded_.side_files; }
 
-  nb::tuple run(nb::handle encode, nb::handle decode, const nb::list& given, const nb::list& carriers,
+  /// No other thread may change the lists meanwhile. With no carriers, none are given back.
+  nb::tuple run(nb::handle encode, nb::handle decode, const nb::list& elements, const nb::list& carriers,
                 std::int64_t first_position) {
-    if (given.size() != carriers.size()) throw nb::value_error("each element needs one carrier");
-    // Another thread may change the list while the GIL is released.
-    const nb::tuple elements(given);
+    const bool is_carried = carriers.size() != 0;
+    if (is_carried && elements.size() != carriers.size()) throw nb::value_error("each element needs one carrier");
     nb::list messages;
     Call call(first_position);
     call.inputs.reserve(elements.size());
@@ -112,22 +114,18 @@ class Steps {
     for (std::size_t start = 0; const auto [index, end] : call.outputs) {
       const std::string_view json = call.text.view().substr(start, end - start);
       start = end;
-      const nb::handle element = elements[index];
+      const nb::handle element = PyList_GET_ITEM(elements.ptr(), index);
       if (PyUnicode_Check(element.ptr())) {
         outputs.append(nb::str(json.data(), json.size()));
       } else {
         outputs.append(PyBytes_Check(element.ptr()) ? bytes_of(json) : decode(bytes_of(json), element));
       }
-      output_carriers.append(carriers[index]);
+      if (is_carried) output_carriers.append(nb::handle(PyList_GET_ITEM(carriers.ptr(), index)));
     }
     nb::list dead;
     for (detail::Failed& failed : call.dead) {
-      const nb::handle carrier = carriers[failed.position - first_position];
-      Letter masked{.failed = failed};
-      redactor_.mask(masked);
-      dead.append(nb::make_tuple(
-          carrier, letter_json(masked, loaded_.name),
-          redactor_.is_on() ? letter_json({.failed = std::move(failed)}, loaded_.name) : nb::object(nb::none())));
+      const nb::object carrier = is_carried ? nb::object(carriers[failed.position - first_position]) : nb::none();
+      dead.append(nb::make_tuple(carrier, fields_of({.failed = std::move(failed)})));
     }
     return nb::make_tuple(outputs, output_carriers, dead);
   }
@@ -136,6 +134,19 @@ class Steps {
   static config::LoadedSteps load(const config::PipelineFile& file) {
     FileSystem files;
     return config::load_steps_alone(file, config::Registry::built_in(), files);
+  }
+
+  /// For `Failure._of_native_step`.
+  nb::tuple fields_of(Letter letter) {
+    const nb::object revealed = redactor_.is_on() ? nb::object(letter_json(letter, loaded_.name)) : nb::none();
+    redactor_.mask(letter);
+    const detail::Failed& failed = letter.failed;
+    const detail::Cause& cause = *failed.cause;
+    return nb::make_tuple(loaded_.name, cause.step, name_of(cause.category), cause.reason, cause.type, failed.message,
+                          cause.trace, bytes_of(record_bytes(failed)),
+                          failed.element ? nb::object(bytes_of(to_text(*failed.element))) : nb::none(), failed.position,
+                          failed.retry_count, failed.first_seen_at.time_since_epoch().count(),
+                          failed.failed_at.time_since_epoch().count(), letter_json(letter, loaded_.name), revealed);
   }
 
   Call::Input input_of(nb::handle element, nb::handle encode, nb::list& messages) const {

@@ -115,7 +115,7 @@ class Parser::Walker {
       if (text_.back() != (text_[0] == '{' ? '}' : ']')) return refuse_unclosed();
       ondemand::value root;
       if (const auto code = document_.get_value().get(root)) return refuse(code);
-      after = walk(root, 0, true, value);
+      after = walk(root, 0, true, [&]() -> Value& { return value; });
     } else {
       after = walk_scalar(document_, document_.raw_json_token().value_unsafe(), value);
     }
@@ -125,17 +125,21 @@ class Parser::Walker {
 
   /// Each `walk` returns the end of the value's text, or null once it has set the error.
   /// An object's members are kept only if `reachable`: one inside an unopened array is checked and forgotten.
-  const char* walk(ondemand::value source, int depth, bool reachable, Value& value) {
+  /// `place()` is where the value goes, which may move while a container is walked.
+  template <class Place>
+  [[gnu::always_inline]] const char* walk(ondemand::value source, int depth, bool reachable, Place place) {
     const std::string_view token = source.raw_json_token();
     if (token[0] != '{' && token[0] != '[') [[likely]] {
-      return walk_scalar(source, token, value);
+      return walk_scalar(source, token, place());
     }
     if (depth == max_depth_) {
       error_ = {ParseError::Kind::too_deep, "nested too deeply", offset_of(token.data())};
       return nullptr;
     }
+    Value value;
     const char* const after = token[0] == '{' ? walk_object(source, token.data(), depth + 1, reachable, value)
                                               : walk_array(source, token.data(), depth + 1, reachable, value);
+    place() = value;
     // The last bracket closed an inner value. The reader would go on with whatever byte follows the text.
     if (after == end() && depth > 0) [[unlikely]] {
       refuse(ends_early, end());
@@ -180,15 +184,15 @@ class Parser::Walker {
     for (auto result : object) {
       ondemand::field field;
       if (const auto code = std::move(result).get(field)) return refused(code);
-      Member member;
-      if (!read_key(field, member.key)) return nullptr;
-      after = walk(field.value(), depth, reachable, member.value);
-      if (after == nullptr) return nullptr;
-      const std::uint64_t bit = 1ULL << (member.key.hash() >> 26U);
+      // Filled in place: copying what was just written, field by field, stalls the processor.
+      if (members_used_ == members_.size()) members_.resize(members_used_ * 2 + 16);
+      const std::size_t place = members_used_++;
+      if (!read_key(field, members_[place].key)) return nullptr;
+      const std::uint64_t bit = 1ULL << (members_[place].key.hash() >> 26U);
       hashes_repeated |= hashes_seen & bit;
       hashes_seen |= bit;
-      if (members_used_ == members_.size()) members_.resize(members_used_ * 2 + 16);
-      members_[members_used_++] = member;
+      after = walk(field.value(), depth, reachable, [&]() -> Value& { return members_[place].value; });
+      if (after == nullptr) return nullptr;
     }
     after = skip_space(after) + 1;
 
@@ -214,7 +218,7 @@ class Parser::Walker {
       ondemand::value item;
       if (const auto code = std::move(result).get(item)) return refused(code);
       Value element;
-      after = walk(item, depth, opens, element);
+      after = walk(item, depth, opens, [&]() -> Value& { return element; });
       if (after == nullptr) return nullptr;
       if (opens) elements_.push_back(element);
     }

@@ -47,6 +47,13 @@ class Value {
     return cell;
   }
 
+  /// The same, as a view of a copy of its text. It keeps no parts, so it is not for an object, and is no cell.
+  Value text_alone_at(const char* copy) const {
+    Value moved(kind(), {copy, size_});
+    moved.escaped_ = escaped_;
+    return moved;
+  }
+
   Kind kind() const { return static_cast<Kind>(kind_); }
   bool is(Kind other) const { return kind() == other; }
   bool is_true() const { return is(Kind::boolean) && size_ == 4; }
@@ -120,6 +127,13 @@ class Key {
   explicit Key(std::string_view name);
   /// For a name that is known to need no escapes.
   static Key plain(std::string_view name) { return {name, false}; }
+
+  /// The same, as a view of a copy of its name.
+  Key at(const char* copy) const {
+    Key moved = *this;
+    moved.name_ = copy;
+    return moved;
+  }
 
   std::string_view name() const { return {name_, size_}; }
   std::uint32_t hash() const { return hash_; }

@@ -32,6 +32,30 @@ inline char* put(char* to, std::string_view text) {
   return to + text.size();
 }
 
+/// Of eight bytes at once.
+constexpr bool may_need_escapes(std::uint64_t word) {
+  constexpr std::uint64_t ones = 0x0101010101010101U;
+  const auto below = [](std::uint64_t bytes, std::uint64_t limit) { return (bytes - ones * limit) & ~bytes; };
+  return ((below(word, 0x20) | below(word ^ (ones * '"'), 1) | below(word ^ (ones * '\\'), 1)) & (ones * 0x80)) != 0;
+}
+
+/// Needs room for six times the text.
+inline char* put_escaped(char* to, std::string_view text) {
+  for (const char c : text) {
+    if (static_cast<unsigned char>(c) >= 0x20) [[likely]] {
+      *to = '\\';
+      to += static_cast<int>(c == '"') + static_cast<int>(c == '\\');
+      *to++ = c;
+    } else if (c == '\n' || c == '\r' || c == '\t') {
+      *to++ = '\\';
+      *to++ = c == '\n' ? 'n' : (c == '\r' ? 'r' : 't');
+    } else {
+      to = fmt::format_to(to, "\\u{:04x}", static_cast<int>(c));
+    }
+  }
+  return to;
+}
+
 /// Needs room for the text and two quotes.
 inline char* put_text_of(char* to, const Value& value) {
   const std::size_t quotes = value.is(Kind::string) ? 1 : 0;
@@ -102,24 +126,17 @@ bool needs_escapes(std::string_view text) {
 
 void write_escaped(std::string_view text, Buffer& out) {
   constexpr std::size_t piece_bytes = 1024;
-  // A record inside a letter has a quote every few bytes, so copying byte by byte beats copying the runs between them.
   for (; !text.empty(); text.remove_prefix(std::min(piece_bytes, text.size()))) {
-    const std::string_view piece = text.substr(0, piece_bytes);
+    std::string_view piece = text.substr(0, piece_bytes);
     char* const start = out.room(6 * piece.size());
     char* to = start;
-    for (const char c : piece) {
-      if (static_cast<unsigned char>(c) >= 0x20) [[likely]] {
-        *to = '\\';
-        to += c == '"' || c == '\\' ? 1 : 0;
-        *to++ = c;
-      } else if (c == '\n' || c == '\r' || c == '\t') {
-        *to++ = '\\';
-        *to++ = c == '\n' ? 'n' : (c == '\r' ? 'r' : 't');
-      } else {
-        to = fmt::format_to(to, "\\u{:04x}", static_cast<int>(c));
-      }
+    // A record inside a letter has a quote every few bytes, so looking for the runs between them would not pay.
+    for (std::uint64_t word = 0; piece.size() >= sizeof word; piece.remove_prefix(sizeof word)) {
+      std::memcpy(&word, piece.data(), sizeof word);
+      to = may_need_escapes(word) ? put_escaped(to, piece.substr(0, sizeof word))
+                                  : put(to, piece.substr(0, sizeof word));
     }
-    out.grow_by(to - start);
+    out.grow_by(put_escaped(to, piece) - start);
   }
 }
 

@@ -1,4 +1,5 @@
 #include "core/text.hpp"
+#include "json/copy.hpp"
 #include "json/number.hpp"
 #include "json/parser.hpp"
 #include "json/writer.hpp"
@@ -53,12 +54,6 @@ std::string_view copy_text(std::string_view text, Arena& arena) {
   return arena.copy(text);
 }
 
-Value parse_own_text(const Value& value, Arena& arena) {
-  const auto parsed = trusting_parser().parse(arena.copy(json::to_string(value)), arena);
-  if (!parsed) throw Exception(steps::error_of(parsed.error(), {.depth = json::highest_max_depth}));
-  return *parsed;
-}
-
 }  // namespace
 
 const Value& JsonAccess::view_of(const Json& json) {
@@ -67,10 +62,23 @@ const Value& JsonAccess::view_of(const Json& json) {
 }
 
 Json JsonAccess::copy_of(const Value& value) {
-  return build([&](Document& document) { return parse_own_text(value, document.arena); });
+  const std::size_t bytes = json::copy_bytes(value);
+  // Of words, for their alignment.
+  const auto memory = std::make_shared_for_overwrite<std::uint64_t[]>(bytes / 8 + 1);  // NOLINT(*-avoid-c-arrays)
+  return part_of(memory, json::copy_to({reinterpret_cast<char*>(memory.get()), bytes}, value), {});
 }
 
-Value JsonAccess::copy_into(const Json& json, Arena& arena) { return parse_own_text(view_of(json), arena); }
+Value JsonAccess::copy_into(const Json& json, Arena& arena) {
+  const std::size_t bytes = json::copy_bytes(view_of(json));
+  return json::copy_to({static_cast<char*>(arena.allocate(bytes, alignof(json::Member))), bytes}, view_of(json));
+}
+
+Result<> JsonAccess::check_depth(const Json& json, const Limits& limits, Arena& arena) {
+  const Value& value = view_of(json);
+  const bool is_parsed = value.has_text() && limits.depth >= json::default_max_depth;
+  if (is_parsed || !json::is_deeper_than(limits.depth, value, trusting_parser(), arena)) return {};
+  return std::unexpected(steps::error_of({.kind = json::ParseError::Kind::too_deep}, limits));
+}
 
 Json JsonAccess::part_of(const std::shared_ptr<const void>& whole, const Value& part, std::string_view name) {
   Json json;
@@ -106,11 +114,12 @@ Json Json::array(const std::vector<Json>& elements) {
 Result<Json> Json::parse(std::string_view text) {
   if (text.size() > json::max_record_bytes) return poison("the text is too large to parse", "too_large");
   thread_local json::Parser parser;
-  const auto document = std::make_shared<Document>();
-  const auto parsed = parser.parse(document->arena.copy(text), document->arena);
-  if (!parsed) return std::unexpected(steps::error_of(parsed.error(), {}));
-  document->root = *parsed;
-  return JsonAccess::part_of(document, document->root, {});
+  thread_local Arena scratch;
+  const auto parsed = parser.parse(scratch.copy(text), scratch);
+  Result<Json> result =
+      parsed ? Result<Json>(JsonAccess::copy_of(*parsed)) : std::unexpected(steps::error_of(parsed.error(), {}));
+  scratch.reset();
+  return result;
 }
 
 bool Json::is_null() const { return JsonAccess::view_of(*this).is(Kind::null); }

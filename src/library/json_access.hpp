@@ -3,6 +3,7 @@
 #include "json/value.hpp"
 
 #include <bycatch/json.hpp>
+#include <bycatch/policies.hpp>
 
 namespace bycatch {
 
@@ -12,6 +13,8 @@ struct JsonAccess {
   static Json copy_of(const json::Value& value);
   /// A copy that lives in the arena.
   static json::Value copy_into(const Json& json, Arena& arena);
+  /// A program can build a value that is nested deeper than it could parse.
+  static Result<> check_depth(const Json& json, const Limits& limits, Arena& arena);
 
   /// The part of `whole` at `part`.
   static Json part_of(const std::shared_ptr<const void>& whole, const json::Value& part, std::string_view name);

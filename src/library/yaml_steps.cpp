@@ -35,7 +35,9 @@ class JsonViewer final : public StepWorker {
   void finish_bundle() override { kept_.clear(); }
   void process(Batch& batch) override {
     batch.for_each([&](Item& item) {
-      json::replace(batch, item, JsonAccess::view_of(kept_.emplace_back(*static_cast<const Json*>(item.value))));
+      const Json& json = kept_.emplace_back(*static_cast<const Json*>(item.value));
+      Result<> fits = JsonAccess::check_depth(json, {}, batch.arena());
+      fits ? json::replace(batch, item, JsonAccess::view_of(json)) : batch.fail(item, std::move(fits.error()));
     });
   }
 
@@ -61,16 +63,18 @@ detail::MakeWorker from_views() {
   });
 }
 
-detail::MakeWorker calling(const Plugins::Function& function) {
-  return for_each_item([function] {
-    return [function](Batch& batch, Item& item) {
+detail::MakeWorker calling(const Plugins::Function& function, const Limits& limits) {
+  return for_each_item([function, limits] {
+    return [function, limits](Batch& batch, Item& item) {
       Result<std::optional<Json>> result = function(JsonAccess::copy_of(json::value_of(item)));
       if (!result) {
         batch.fail(item, std::move(result.error()));
-      } else if (*result) {
-        json::replace(batch, item, JsonAccess::copy_into(**result, batch.arena()));
-      } else {
+      } else if (!*result) {
         batch.filter(item);
+      } else if (Result<> fits = JsonAccess::check_depth(**result, limits, batch.arena()); !fits) {
+        batch.fail(item, std::move(fits.error()));
+      } else {
+        json::replace(batch, item, JsonAccess::copy_into(**result, batch.arena()));
       }
     };
   });
@@ -89,7 +93,8 @@ StepComponent component_of(const Plugins::Step& plugin) {
             if (!given.is_set() || std::ranges::any_of(plugin.options, is_missing)) return Step();
             try {
               Arena arena;
-              return Step{.make_worker = calling(plugin.make(JsonAccess::copy_of(steps::literal_of(given, arena)))),
+              return Step{.make_worker = calling(plugin.make(JsonAccess::copy_of(steps::literal_of(given, arena))),
+                                                 workshop.limits),
                           .reaches_outside = true};
             } catch (...) {
               // The message may quote an option.

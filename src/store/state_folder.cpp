@@ -201,6 +201,8 @@ std::unique_ptr<sql::Database> StateFolder::connect() const {
   if (!sqlite::has_schema(*database)) return nullptr;
   // What is purged must be gone from the file too.
   database->execute("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON");
+  // A run has seen to that as it started.
+  if (!is_locked_by_another()) database->make_log_durable_before_writing();
   return database;
 }
 

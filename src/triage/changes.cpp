@@ -79,7 +79,7 @@ class Rewriter {
       const auto result = rules_.evaluate(*record_);
       if (!result) return std::unexpected(result.error());
       if (*result && (*result)->is(json::Kind::string)) {
-        std::string text = codec.text_of(**result);
+        std::string text(codec.text_of(**result));
         if (fields_.empty() && removals_.empty()) return unless_same(std::move(text), current_bytes(letter));
         record = codec.decode(text, stream);
       } else if (*result) {

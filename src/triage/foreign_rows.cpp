@@ -13,39 +13,25 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 namespace bycatch::triage {
 namespace {
 
-using Fields = std::unordered_map<std::string, std::string>;
+using Name = RowFields::Name;
 
 [[noreturn]] void refuse(std::string why) { throw Exception({.type = "bad_row", .message = std::move(why)}); }
 
-/// `record.encodedRecord` and `Encoded Record` both give `encodedrecord`.
-std::string plain_name(std::string_view name) {
-  std::string plain;
-  for (const char c : name) {
-    if (c == '.') plain.clear();
-    if (is_letter(c) || is_digit(c)) plain += to_lower(c);
-  }
-  return plain;
-}
-
-std::optional<std::string> text_in(const Fields& fields, std::string_view name) {
-  const auto found = fields.find(plain_name(name));
-  return found != fields.end() ? std::optional(found->second) : std::nullopt;
-}
-
 /// A column's value as `parse` reads it, if the row has one.
 template <class Parse>
-auto parsed_in(const Fields& fields, std::string_view name, std::string_view kind, Parse parse) {
-  const std::optional<std::string> text = text_in(fields, name);
+auto parsed_in(const RowFields& fields, const Name& name, std::string_view kind, Parse parse) {
+  const std::optional<std::string_view> text = fields.view(name);
   auto value = text ? parse(trim(*text)) : std::nullopt;
-  if (text && !value) refuse(fmt::format("`{}` is not {}", name, kind));
+  if (text && !value) refuse(fmt::format("`{}` is not {}", name.text, kind));
   return value;
 }
 
-std::optional<std::int64_t> integer_in(const Fields& fields, std::string_view name) {
+std::optional<std::int64_t> integer_in(const RowFields& fields, const Name& name) {
   // A data frame writes `3.0` in a column that has gaps.
   return parsed_in(fields, name, "a whole number", [](std::string_view text) -> std::optional<std::int64_t> {
     if (!json::is_number(text)) return std::nullopt;
@@ -54,27 +40,26 @@ std::optional<std::int64_t> integer_in(const Fields& fields, std::string_view na
   });
 }
 
-std::optional<Time> time_in(const Fields& fields, std::string_view name) {
+std::optional<Time> time_in(const RowFields& fields, const Name& name) {
   return parsed_in(fields, name, "a time such as 2024-01-31T08:00:00Z", [](std::string_view text) {
     const std::optional<IsoTime> time = parse_iso_time(text);
     return time && time->instant().seconds >= 0 ? std::optional(time->instant().time()) : std::nullopt;
   });
 }
 
-std::optional<std::string> base64_in(const Fields& fields, std::string_view name) {
+std::optional<std::string> base64_in(const RowFields& fields, const Name& name) {
   // A CSV export guards a leading `+` with an apostrophe.
   return parsed_in(fields, name, "base64",
                    [](std::string_view text) { return base64_decode(text.substr(text.starts_with('\'') ? 1 : 0)); });
 }
 
-std::optional<std::string> bytes_in(const Fields& fields, std::string_view text_name, std::string_view base64_name) {
-  const std::optional<std::string> exact = base64_in(fields, base64_name);
-  return exact ? exact : text_in(fields, text_name);
+std::optional<std::string> bytes_in(const RowFields& fields, const Name& text_name, const Name& base64_name) {
+  return fields.has(base64_name) ? base64_in(fields, base64_name) : fields.text(text_name);
 }
 
-void read_envelope(const Fields& fields, detail::Failed& failed) {
+void read_envelope(const RowFields& fields, detail::Failed& failed) {
   Envelope envelope{bytes_in(fields, "key", "key_base64")};
-  if (const auto headers = text_in(fields, "headers")) {
+  if (const auto headers = fields.text("headers")) {
     try {
       envelope.headers = json::decode_headers(*headers);
     } catch (const Exception&) {
@@ -85,8 +70,8 @@ void read_envelope(const Fields& fields, detail::Failed& failed) {
     failed.edit_rare().envelope = std::make_shared<Envelope>(std::move(envelope));
 }
 
-void read_child_path(const Fields& fields, detail::Failed& failed) {
-  std::optional<std::string> path = text_in(fields, "child_path");
+void read_child_path(const RowFields& fields, detail::Failed& failed) {
+  std::optional<std::string> path = fields.text("child_path");
   if (!path) return;
   std::erase(*path, '\r');
   try {
@@ -115,25 +100,27 @@ Error java_error(std::optional<std::string> type, std::string message, std::stri
 }
 
 /// What all copies of one letter share, even one that is cut or redacted. Nothing if the row has no id.
-std::optional<std::uint64_t> letter_key(const Fields& fields) {
-  if (!fields.contains("id")) return std::nullopt;
+std::optional<std::uint64_t> letter_key(const RowFields& fields) {
+  if (!fields.has("id")) return std::nullopt;
   std::uint64_t key = 0;
-  for (const char* name : {"pipeline_name", "id", "first_seen_at"})
-    key = hash_of(text_in(fields, name).value_or(""), key);
+  for (const Name& name : {Name("pipeline_name"), Name("id"), Name("first_seen_at")})
+    key = hash_of(fields.view(name).value_or(""), key);
   return key;
 }
 
 }  // namespace
 
 void RowReader::note_resolution(const Record& row, const Stream& stream) {
-  const auto mentions = [&](std::string_view word) { return row.bytes.contains(word); };
+  const auto mentions = [&](std::string_view word) {
+    return ::memmem(row.bytes.data(), row.bytes.size(), word.data(), word.size()) !=
+           nullptr;  // Far quicker than `contains`.
+  };
   if (!std::ranges::any_of(std::array{"reprocessed", "manual_fix", "discarded"}, mentions)) return;
   codec_.reset();
   const std::optional<json::Value> object = codec_.decode(row.bytes, stream);
   if (!object || !object->is(json::Kind::object)) return;
-  Fields fields;
-  flatten(*object, fields);
-  if (const auto key = letter_key(fields); key && fields.contains("resolution")) resolved_.insert(*key);
+  const RowFields fields(*object, codec_);
+  if (const auto key = letter_key(fields); key && fields.has("resolution")) resolved_.insert(*key);
 }
 
 Result<std::optional<sql::ImportedLetter>> RowReader::read(const Record& row, const Stream& stream) {
@@ -143,9 +130,8 @@ Result<std::optional<sql::ImportedLetter>> RowReader::read(const Record& row, co
   if (!object && !is_utf8(row.bytes)) return invalid("it is not UTF-8; --encoding names another");
   if (!object || !object->is(json::Kind::object))
     return invalid(is_csv(stream) ? "its cells do not fit the header" : "it is not a JSON object");
-  Fields fields;
-  flatten(*object, fields);
-  if (fields.contains("resolution")) return std::nullopt;
+  const RowFields fields(*object, codec_);
+  if (fields.has("resolution")) return std::nullopt;
   if (const auto key = resolved_.empty() ? std::nullopt : letter_key(fields); key && resolved_.contains(*key))
     return std::nullopt;
 
@@ -154,16 +140,13 @@ Result<std::optional<sql::ImportedLetter>> RowReader::read(const Record& row, co
   failed.position = row.position;
   failed.first_seen_at = failed.failed_at = now_;
   failed.stream = stream_of(topic_, "");
-  const auto has_any = [&](std::initializer_list<std::string_view> names) {
-    return std::ranges::any_of(names, [&](std::string_view name) { return text_in(fields, name).has_value(); });
-  };
   try {
-    if (has_any({"raw_message", "raw_base64"}) ||
-        (has_any({"pipeline_name"}) && object->find("raw_message") != nullptr)) {
+    if (fields.has("raw_message") || fields.has("raw_base64") ||
+        (fields.has("pipeline_name") && object->find("raw_message") != nullptr)) {
       read_own(fields, letter);
-    } else if (has_any({"input_element", "origin_element"})) {
+    } else if (fields.has("input_element") || fields.has("origin_element")) {
       read_asgarde(fields, failed);
-    } else if (has_any({"humanReadableJsonRecord", "encodedRecord"})) {
+    } else if (fields.has("humanReadableJsonRecord") || fields.has("encodedRecord")) {
       read_bad_record(fields, failed);
     } else {
       refuse(
@@ -174,35 +157,24 @@ Result<std::optional<sql::ImportedLetter>> RowReader::read(const Record& row, co
     return std::unexpected(exception.error());
   }
   if (letter.identity == 0) {
-    const std::string time = failed.failed_at != now_ ? format_utc(failed.failed_at) : "";
-    letter.identity = hash_of(failed.raw, hash_of(failed.message, hash_of(failed.cause->step + '\n' + time)));
+    if (failed.failed_at != now_) letter.dated = failed.failed_at;
+    letter.identity = hash_of(failed.raw, hash_of(failed.message, hash_of(failed.cause->step)));
   }
   return letter;
 }
 
-void RowReader::flatten(const json::Value& object, Fields& fields) {
-  for (const auto& [key, value] : object.members()) {
-    const std::string name = plain_name(key.name());
-    if ((name == "record" || name == "failure") && value.is(json::Kind::object)) {
-      flatten(value, fields);
-    } else if (!value.is_absent()) {
-      fields[name] = codec_.text_of(value);
-    }
-  }
-}
-
-void RowReader::read_own(const Fields& fields, sql::ImportedLetter& letter) {
-  const auto text = [&](std::string_view name) { return text_in(fields, name).value_or(""); };
+void RowReader::read_own(const RowFields& fields, sql::ImportedLetter& letter) {
+  const auto text = [&](const Name& name) { return fields.text(name).value_or(""); };
   if (to_lower(text("redacted")) == "true") refuse("it is redacted; export it with --reveal");
   if (to_lower(text("truncated")) == "true") refuse("it is a copy that was cut; export it from its store");
   detail::Failed& failed = letter.failed;
   failed.raw = bytes_in(fields, "raw_message", "raw_base64").value_or("");
   letter.edit = bytes_in(fields, "edited_message", "edited_base64");
   letter.exported_id = integer_in(fields, "id").value_or(0);
-  failed.stream = stream_of(text_in(fields, "source_topic").value_or(topic_), text("source_context"),
-                            integer_in(fields, "partition"));
+  failed.stream =
+      stream_of(fields.text("source_topic").value_or(topic_), text("source_context"), integer_in(fields, "partition"));
   failed.position = integer_in(fields, "position").value_or(failed.position);
-  failed.element = text_in(fields, "element");
+  failed.element = fields.text("element");
   failed.retry_count =
       static_cast<int>(std::clamp<std::int64_t>(integer_in(fields, "retry_count").value_or(0), 0, 1 << 30));
   failed.failed_at = time_in(fields, "failed_at").value_or(now_);
@@ -211,11 +183,11 @@ void RowReader::read_own(const Fields& fields, sql::ImportedLetter& letter) {
   read_envelope(fields, failed);
   read_child_path(fields, failed);
 
-  const std::string category = to_lower(trim(text_in(fields, "category").value_or("poison")));
+  const std::string category = to_lower(trim(fields.text("category").value_or("poison")));
   if (category != "validation" && category != "poison") refuse("`category` is neither `validation` nor `poison`");
-  set_cause(failed, text_in(fields, "step").value_or("import"),
+  set_cause(failed, fields.text("step").value_or("import"),
             {.category = category == "poison" ? Category::poison : Category::validation,
-             .type = text_in(fields, "error_type").value_or("unknown"),
+             .type = fields.text("error_type").value_or("unknown"),
              .message = text("error_message"),
              .reason = text("reason"),
              .trace = text("stack_trace")});
@@ -229,38 +201,39 @@ void RowReader::read_own(const Fields& fields, sql::ImportedLetter& letter) {
   }
   // Without its error, which differs between two exports if the letter was replayed in between.
   if (first_seen_at) {
+    letter.dated = *first_seen_at;
     letter.identity =
-        hash_of(failed.raw, hash_of(fmt::format("{}\n{}\n{}\n{}\n{}", text("pipeline_name"), letter.exported_id,
-                                                failed.position, failed.rare().path, format_utc(*first_seen_at))));
+        hash_of(failed.raw, hash_of(fmt::format("{}\n{}\n{}\n{}", text("pipeline_name"), letter.exported_id,
+                                                failed.position, failed.rare().path)));
   }
 }
 
-void RowReader::read_asgarde(const Fields& fields, detail::Failed& failed) {
-  const std::optional<std::string> input = text_in(fields, "input_element");
-  failed.raw = text_in(fields, "origin_element").value_or(input.value_or(""));
+void RowReader::read_asgarde(const RowFields& fields, detail::Failed& failed) {
+  const std::optional<std::string> input = fields.text("input_element");
+  failed.raw = fields.text("origin_element").value_or(input.value_or(""));
   if (input != failed.raw) failed.element = input;
   failed.first_seen_at = failed.failed_at = time_in(fields, "timestamp").value_or(now_);
-  set_cause(failed, text_in(fields, "pipeline_step").value_or("import"),
-            java_error(text_in(fields, "exception_type"),
-                       text_in(fields, "exception_message").value_or(text_in(fields, "exception").value_or("")),
-                       text_in(fields, "stack_trace").value_or("")));
+  set_cause(failed, fields.text("pipeline_step").value_or("import"),
+            java_error(fields.text("exception_type"),
+                       fields.text("exception_message").value_or(fields.text("exception").value_or("")),
+                       fields.text("stack_trace").value_or("")));
 }
 
-void RowReader::read_bad_record(const Fields& fields, detail::Failed& failed) {
+void RowReader::read_bad_record(const RowFields& fields, detail::Failed& failed) {
   const std::optional<std::string> encoded = base64_in(fields, "encodedRecord");
-  const std::optional<std::string> readable = text_in(fields, "humanReadableJsonRecord");
+  const std::optional<std::string> readable = fields.text("humanReadableJsonRecord");
   // Beam encodes a whole record with no length before it, so these two coders give its very bytes.
-  const std::string coder = text_in(fields, "coder").value_or("");
+  const std::string coder = fields.text("coder").value_or("");
   if (encoded && (!readable || coder == "StringUtf8Coder" || coder == "ByteArrayCoder")) {
     failed.raw = *encoded;
   } else {
     const std::optional<json::Value> value = codec_.decode(readable.value());
-    failed.raw = value ? codec_.text_of(*value) : readable.value();
+    failed.raw = value ? codec_.text_of(*value) : std::string_view(readable.value());
   }
-  const std::string description = text_in(fields, "description").value_or("import");
-  set_cause(failed, description,
-            java_error({}, text_in(fields, "exception").value_or(description),
-                       text_in(fields, "exceptionStacktrace").value_or("")));
+  const std::string description = fields.text("description").value_or("import");
+  set_cause(
+      failed, description,
+      java_error({}, fields.text("exception").value_or(description), fields.text("exceptionStacktrace").value_or("")));
 }
 
 void RowReader::set_cause(detail::Failed& failed, std::string_view step, const Error& error) {

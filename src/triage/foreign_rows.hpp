@@ -2,9 +2,8 @@
 
 #include "runner/causes.hpp"
 #include "store/sql/letter_changes.hpp"
-#include "triage/record_codec.hpp"
+#include "triage/row_fields.hpp"
 
-#include <unordered_map>
 #include <unordered_set>
 
 namespace bycatch::triage {
@@ -23,12 +22,9 @@ class RowReader {
   void note_resolution(const Record& row, const Stream& stream);
 
  private:
-  using Fields = std::unordered_map<std::string, std::string>;
-
-  void flatten(const json::Value& object, Fields& fields);
-  void read_own(const Fields& fields, sql::ImportedLetter& letter);
-  void read_asgarde(const Fields& fields, detail::Failed& failed);
-  void read_bad_record(const Fields& fields, detail::Failed& failed);
+  void read_own(const RowFields& fields, sql::ImportedLetter& letter);
+  void read_asgarde(const RowFields& fields, detail::Failed& failed);
+  void read_bad_record(const RowFields& fields, detail::Failed& failed);
   void set_cause(detail::Failed& failed, std::string_view step, const Error& error);
   std::shared_ptr<const Stream> stream_of(const std::string& topic, const std::string& context,
                                           std::optional<std::int64_t> partition = {});

@@ -7,6 +7,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <future>
+#include <unordered_map>
+
 namespace bycatch::triage {
 namespace {
 
@@ -80,6 +83,13 @@ Imported import_file(Desk& desk, const ImportFile& file,
   std::unordered_map<std::uint64_t, std::uint64_t> repeats;
   std::vector<sql::ImportedLetter> letters;
   std::size_t bytes = 0;
+  // One transaction is stored while the next is read.
+  const auto store = [&](const std::vector<sql::ImportedLetter>& some) {
+    const std::int64_t added = sql::import_letters(desk.database(), some, Clock().now());
+    result.added += added;
+    result.known += std::ssize(some) - added;
+  };
+  std::future<void> storing;
   for (auto status = Source::Status::more; status != Source::Status::end;) {
     chunk.reset(SIZE_MAX);
     status = records.read(chunk);
@@ -92,17 +102,18 @@ Imported import_file(Desk& desk, const ImportFile& file,
         ++result.resolved;
       } else {
         sql::ImportedLetter& added = letters.emplace_back(std::move(**letter));
-        if (added.exported_id == 0) added.identity = hash_of(std::to_string(repeats[added.identity]++), added.identity);
+        if (added.exported_id != 0) continue;
+        const std::uint64_t before = repeats[added.identity + added.dated.time_since_epoch().count()]++;
+        added.identity = hash_of(std::to_string(before), added.identity);
       }
     }
     bytes += chunk.bytes();
     if (bytes < bytes_per_transaction && status != Source::Status::end) continue;
-    const std::int64_t added = sql::import_letters(desk.database(), letters, Clock().now());
-    result.added += added;
-    result.known += std::ssize(letters) - added;
-    letters.clear();
+    if (storing.valid()) storing.get();
+    storing = std::async(std::launch::async, store, std::exchange(letters, {}));
     bytes = 0;
   }
+  storing.get();
   return result;
 }
 

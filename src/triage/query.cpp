@@ -19,7 +19,8 @@ void query(Desk& desk, const std::string& sql, const sql::TakeRow& take) {
       last_id = id;
     }
     const json::Value* const value = last.find(column);
-    return value != nullptr && !value->is(json::Kind::null) ? std::optional(codec.text_of(*value)) : std::nullopt;
+    return value != nullptr && !value->is(json::Kind::null) ? std::optional<std::string>(codec.text_of(*value))
+                                                            : std::nullopt;
   };
   desk.folder().run_user_query(sql, desk.redactor().is_on() ? sql::MaskedColumn(masked) : nullptr, take);
 }

@@ -17,8 +17,8 @@ class RecordCodec {
 
   json::Parser& parser() { return parser_; }
   Arena& arena() { return arena_; }
-  /// A string's text, and any other value's JSON.
-  std::string text_of(const json::Value& value);
+  /// A string's text, and any other value's JSON. It lasts as values do.
+  std::string_view text_of(const json::Value& value);
   /// The copy of its bytes that the last record's values are views of.
   std::string_view last_bytes() const { return last_bytes_; }
   void reset() { arena_.reset(); }

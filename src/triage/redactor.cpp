@@ -33,6 +33,24 @@ bool ends_with_name(std::string_view path, std::string_view name) {
   return path.ends_with(name) && (path.size() == name.size() || path[path.size() - name.size() - 1] == '.');
 }
 
+char folded(char c) { return c == ' ' || c == '-' ? '_' : to_lower(c); }
+
+/// Adds a key to a path, for as long as it lives.
+class Inside {
+ public:
+  Inside(std::string& path, std::string_view key) : path_(path), size_(path.size()) {
+    path += '.';
+    for (const char c : trim(key)) path += folded(c);
+  }
+  Inside(const Inside&) = delete;
+  Inside& operator=(const Inside&) = delete;
+  ~Inside() { path_.erase(size_); }
+
+ private:
+  std::string& path_;
+  std::size_t size_;
+};
+
 /// Calls `take(start, word in lower case)`.
 template <class Take>
 void for_each_word(std::string_view text, Take take) {
@@ -65,8 +83,8 @@ std::string mask_words(std::string_view text, MustMask must_mask) {
 }  // namespace
 
 std::string folded_name(std::string_view name) {
-  std::string text = to_lower(name);
-  std::ranges::replace_if(text, [](char c) { return c == ' ' || c == '-'; }, '_');
+  std::string text(name);
+  std::ranges::transform(text, text.begin(), folded);
   return text;
 }
 
@@ -75,37 +93,47 @@ class Redactor::Session {
  public:
   explicit Session(Redactor& redactor) : names_(redactor.names_), codec_(redactor.codec_) { codec_.reset(); }
 
+  /// A record's bytes, or only the first of them, and its value if it has names to go by.
+  struct Learnt {
+    std::string_view bytes;
+    std::uint64_t size = 0;
+    std::optional<Value> value;
+  };
+
   /// Notes the secrets of a record. All of a letter's records must be learnt before any is masked.
-  void learn_record(std::string_view bytes, std::uint64_t size, const Stream& stream) {
-    if (const auto record = readable(bytes, size, stream)) return learn(*record, "", false);
-    is_opaque_ = true;
-    add_words(bytes, secret_words_);
+  Learnt learn_record(std::string_view bytes, std::uint64_t size, const Stream& stream) {
+    const std::optional<Value> record = readable(bytes, size, stream);
+    record ? learn(*record, false) : add_words(bytes, secret_words_);
+    is_opaque_ |= !record;
+    return {bytes, size, record};
   }
-  void learn_element(std::string_view text) {
-    if (const auto element = codec_.decode(text)) learn(*element, "", false);
+  std::optional<Value> learn_element(std::string_view text) {
+    const std::optional<Value> element = codec_.decode(text);
+    if (element) learn(*element, false);
+    return element;
   }
   bool has_secrets() const { return is_opaque_ || !secrets_.empty(); }
 
-  std::string mask_record(std::string_view bytes, std::uint64_t size, const Stream& stream) {
-    const auto record = readable(bytes, size, stream);
+  std::string mask_record(const Learnt& learnt, const Stream& stream) {
+    const auto& [bytes, size, record] = learnt;
     if (!record) return fmt::format("[redacted: {}]", count_text(static_cast<std::int64_t>(size), "byte"));
     // JSON that has lost its text had a repeated key, whose earlier value is still in the bytes.
     if (!has_secrets() && (record->has_text() || is_csv(stream))) return std::string(bytes);
     has_header_ = is_csv(stream);
-    return RecordCodec::encode(masked(*record, "", Leaves::remember), stream).value_or(std::string(mask_text));
+    return RecordCodec::encode(masked(*record, Leaves::remember), stream).value_or(std::string(mask_text));
   }
 
   std::string mask_output(std::string_view text) {
     const auto output = is_opaque_ ? std::nullopt : codec_.decode(text);
-    return output ? json::to_string(masked(*output, "", Leaves::remember)) : fmt::format("\"{}\"", mask_text);
+    return output ? json::to_string(masked(*output, Leaves::remember)) : fmt::format("\"{}\"", mask_text);
   }
 
   // These follow `mask_record`, which tells what is in plain sight.
-  std::string mask_element(std::string_view text) {
-    const auto element = codec_.decode(text);
-    return element ? json::to_string(masked(*element, "", Leaves::only_remembered)) : std::string(mask_text);
+  std::string mask_element(const std::optional<Value>& element) {
+    return element ? json::to_string(masked(*element, Leaves::only_remembered)) : std::string(mask_text);
   }
   std::string mask_message(std::string_view message, std::string_view pattern) {
+    if (message == pattern) return scrub(message);
     Words harmless{"found", "at", "byte", "and", "more"};
     add_words(pattern, harmless);
     return mask_words(message, [&](const std::string& word) {
@@ -117,9 +145,10 @@ class Redactor::Session {
   std::string scrub(std::string_view text) const {
     return mask_words(text, [&](const std::string& word) { return is_secret_word(word); });
   }
-  void mask_envelope(Envelope& envelope) const {
+  void mask_envelope(Envelope& envelope) {
     const auto mask_part = [&](std::string_view name, std::optional<std::string>& value) {
-      if (value && (is_opaque_ || is_named(path_to("", name)) || repeats_secret(*value))) value = mask_text;
+      const Inside inside(path_, name);
+      if (value && (is_opaque_ || is_named(path_) || repeats_secret(*value))) value = mask_text;
     };
     mask_part("key", envelope.key);
     for (Header& header : envelope.headers) mask_part(header.name, header.value);
@@ -133,10 +162,6 @@ class Redactor::Session {
     if (size > max_parsed_bytes || is_named(every_field)) return std::nullopt;
     const auto record = codec_.decode(bytes, stream);
     return record && record->is(Kind::object) ? record : std::nullopt;
-  }
-
-  static std::string path_to(const std::string& parent, std::string_view key) {
-    return parent + '.' + folded_name(trim(key));
   }
 
   /// A name matches at any depth, and arrays on the way do not count.
@@ -155,7 +180,9 @@ class Redactor::Session {
   }
 
   /// A string may hold a whole document.
-  bool embeds_named_field(const std::string& text) const {
+  bool embeds_named_field(const Value& value) const {
+    if (!value.is_escaped()) return false;
+    const std::string_view text = codec_.text_of(value);
     if (!text.contains('"')) return false;
     const std::string document = folded_name(text);
     return std::ranges::any_of(names_, [&](const std::string& name) {
@@ -169,15 +196,15 @@ class Redactor::Session {
     sort_plain_texts();
     return plain_words_.contains(word);
   }
-  bool is_plain_value(const std::string& text) {
+  bool is_plain_value(std::string_view text) {
     sort_plain_texts();
     return plain_values_.contains(text);
   }
   void sort_plain_texts() {
-    for (const std::string& name : std::exchange(unsorted_names_, {})) add_words(name, plain_words_);
-    for (std::string& text : std::exchange(unsorted_values_, {})) {
+    for (const std::string_view name : std::exchange(unsorted_names_, {})) add_words(name, plain_words_);
+    for (const std::string_view text : std::exchange(unsorted_values_, {})) {
       add_words(text, plain_words_);
-      plain_values_.insert(std::move(text));
+      plain_values_.insert(text);
     }
   }
 
@@ -186,6 +213,7 @@ class Redactor::Session {
   }
 
   bool repeats_secret(std::string_view text) const {
+    if (text.size() < shortest_secret_) return false;
     const std::string lower = to_lower(text);
     if (lower.size() >= min_sought_word && secrets_.contains(lower)) return true;
     if (lower.size() < min_sought_secret) return false;
@@ -194,34 +222,36 @@ class Redactor::Session {
            });
   }
 
-  void learn(const Value& value, const std::string& path, bool is_secret) {
+  void learn(const Value& value, bool is_secret) {
     if (value.is(Kind::object)) {
       for (const auto& [key, member] : value.members()) {
-        const std::string inner = path_to(path, key.name());
-        learn(member, inner, is_secret || is_named(inner));
+        const Inside inside(path_, key.name());
+        learn(member, is_secret || is_named(path_));
       }
     } else if (value.is(Kind::array)) {
-      for (const Value& element : codec_.parser().elements(value, codec_.arena())) learn(element, path, is_secret);
-    } else if (const std::string text = to_lower(codec_.text_of(value));
-               !value.is_absent() && (is_secret || is_parent(path) || embeds_named_field(text))) {
-      secrets_.insert(text);
+      for (const Value& element : codec_.parser().elements(value, codec_.arena())) learn(element, is_secret);
+    } else if (!value.is_absent() && (is_secret || is_parent(path_) || embeds_named_field(value))) {
+      const std::string_view text = codec_.text_of(value);
+      secrets_.insert(to_lower(text));
+      // Past the limit, a text is masked whether or not it is long enough to hold a secret.
+      shortest_secret_ = secrets_.size() > max_sought_secrets ? 0 : std::min(shortest_secret_, text.size());
       add_words(text, secret_words_);
     }
   }
 
-  Value masked(const Value& value, const std::string& path, Leaves leaves) {
+  Value masked(const Value& value, Leaves leaves) {
     Arena& arena = codec_.arena();
     if (value.is_absent()) return value;
-    if (is_named(path)) return Value::quoted(mask_text);
+    if (is_named(path_)) return Value::quoted(mask_text);
     if (value.is(Kind::object)) {
       auto* const members = arena.allocate<json::Member>(value.members().size());
       json::Member* end = members;
       for (const auto& [key, member] : value.members()) {
-        const bool is_column = has_header_ && path.empty();
+        const bool is_column = has_header_ && path_.empty();
         const bool hides_key = !is_column && repeats_secret(key.name());
         if (leaves == Leaves::remember && !hides_key) unsorted_names_.emplace_back(key.name());
-        std::construct_at(end++, hides_key ? json::Key::plain(mask_text) : key,
-                          masked(member, path_to(path, key.name()), leaves));
+        const Inside inside(path_, key.name());
+        std::construct_at(end++, hides_key ? json::Key::plain(mask_text) : key, masked(member, leaves));
       }
       return Value::object({members, end});
     }
@@ -229,14 +259,14 @@ class Redactor::Session {
       const std::span<const Value> before = codec_.parser().elements(value, arena);
       auto* const elements = arena.allocate<Value>(before.size());
       for (std::size_t index = 0; index < before.size(); ++index)
-        std::construct_at(elements + index, masked(before[index], path, leaves));
+        std::construct_at(elements + index, masked(before[index], leaves));
       return Value::array({elements, before.size()});
     }
-    if (is_parent(path)) return Value::quoted(mask_text);
-    std::string text = codec_.text_of(value);
+    if (is_parent(path_)) return Value::quoted(mask_text);
+    const std::string_view text = codec_.text_of(value);
     if (leaves == Leaves::only_remembered ? !is_plain_value(text) : repeats_secret(text))
       return Value::quoted(mask_text);
-    if (leaves == Leaves::remember) unsorted_values_.push_back(std::move(text));
+    if (leaves == Leaves::remember) unsorted_values_.push_back(text);
     return value;
   }
 
@@ -244,11 +274,14 @@ class Redactor::Session {
   RecordCodec& codec_;
   bool is_opaque_ = false;   ///< A record could not be parsed, so any of it may be secret.
   bool has_header_ = false;  ///< The outer keys are a CSV file's columns, and not the record's own.
+  std::string path_;         ///< Of the value that is being looked at.
+  std::size_t shortest_secret_ = SIZE_MAX;
   Words secrets_;
   Words secret_words_;
-  std::vector<std::string> unsorted_names_;
-  std::vector<std::string> unsorted_values_;
-  Words plain_values_;
+  // Views of what the codec holds until the next session.
+  std::vector<std::string_view> unsorted_names_;
+  std::vector<std::string_view> unsorted_values_;
+  std::unordered_set<std::string_view> plain_values_;
   Words plain_words_;
 };
 
@@ -265,12 +298,12 @@ void Redactor::mask(Letter& letter) {
   const std::uint64_t size = record_size(failed);
   const std::string bytes = record_bytes(failed, max_parsed_bytes);
   Session session(*this);
-  session.learn_record(bytes, size, stream);
-  if (letter.edit) session.learn_record(*letter.edit, letter.edit->size(), stream);
-  if (failed.element) session.learn_element(*failed.element);
+  const Session::Learnt record = session.learn_record(bytes, size, stream);
+  const auto edit = letter.edit ? session.learn_record(*letter.edit, letter.edit->size(), stream) : Session::Learnt();
+  const std::optional<Value> element = failed.element ? session.learn_element(*failed.element) : std::nullopt;
 
-  replace_record(failed, session.mask_record(bytes, size, stream));
-  if (letter.edit) letter.edit = session.mask_record(*letter.edit, letter.edit->size(), stream);
+  replace_record(failed, session.mask_record(record, stream));
+  if (letter.edit) letter.edit = session.mask_record(edit, stream);
   if (failed.rare().envelope) {
     Envelope envelope = *failed.rare().envelope;
     session.mask_envelope(envelope);
@@ -282,7 +315,7 @@ void Redactor::mask(Letter& letter) {
   if (!session.has_secrets()) return;
 
   letter.is_redacted = true;
-  if (failed.element) failed.element = session.mask_element(*failed.element);
+  if (failed.element) failed.element = session.mask_element(element);
   // The messages of decoders hold only sizes and offsets.
   detail::Cause cause = *failed.cause;
   if (cause.step == "decode" && (cause.reason == "undecodable" || cause.reason == "too_large")) return;

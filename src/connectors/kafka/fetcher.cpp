@@ -5,7 +5,8 @@
 namespace bycatch::kafka {
 namespace {
 
-constexpr std::size_t batch_messages = 2048;
+/// Few enough to stay in the core's cache from when they are taken until they are read.
+constexpr std::size_t batch_messages = 256;
 
 }  // namespace
 

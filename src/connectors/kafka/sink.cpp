@@ -24,28 +24,30 @@ class Messages final : public Rows {
   }
 
   Result<> add_for(const Record& record, void* value, const ValueType& type, bool /*may_move*/) override {
-    Row row{values_.size(), 0, record.extras != nullptr ? record.extras->envelope.get() : nullptr};
-    if (*type.id == typeid(Record)) {
-      row.is_tombstone = true;
-    } else if (*type.id != typeid(json::Value)) {
-      values_.append(type.encode(value));
+    const std::size_t start = values_.size();
+    const Envelope* envelope = record.extras != nullptr ? record.extras->envelope.get() : nullptr;
+    const std::string_view* own_key = nullptr;
+    bool is_tombstone = false;
+    if (*type.id != typeid(json::Value)) {
+      is_tombstone = *type.id == typeid(Record);
+      if (!is_tombstone) values_.append(type.encode(value));
     } else if (const auto& object = *static_cast<const json::Value*>(value); options_.takes_letters) {
       Original original = original_of(object, parser_, arena_);
       values_.append(original.value);
-      row.envelope = &made_envelopes_.emplace_back(std::move(original.envelope));
-      row.is_tombstone = original.is_tombstone;
+      envelope = &made_envelopes_.emplace_back(std::move(original.envelope));
+      is_tombstone = original.is_tombstone;
     } else {
       if (!options_.key_field.empty()) {
         const json::Value* const key = object.is(json::Kind::object) ? object.find(options_.key_field) : nullptr;
         if (key == nullptr || key->is_absent())
           return invalid(fmt::format("{}: the key is missing", options_.key_field), "missing_key");
-        row.key = arena_.copy(key->is(json::Kind::string) ? std::string(parser_.decode(*key, arena_))
-                                                          : json::to_string(*key));
+        own_key = std::construct_at(arena_.allocate<std::string_view>(), key->is(json::Kind::string)
+                                                                             ? arena_.copy(parser_.decode(*key, arena_))
+                                                                             : arena_.copy(json::to_string(*key)));
       }
       json::write(object, values_);
     }
-    row.size = values_.size() - row.start;
-    rows_.push_back(row);
+    rows_.emplace_back(start, values_.size() - start, envelope, own_key, is_tombstone);
     return {};
   }
 
@@ -59,7 +61,8 @@ class Messages final : public Rows {
   std::size_t size() const { return rows_.size(); }
   Message operator[](std::size_t index) const {
     const Row& row = rows_[index];
-    Message message{.key = row.key};
+    Message message;
+    if (row.key != nullptr) message.key = *row.key;
     if (!row.is_tombstone) message.value = values_.view().substr(row.start, row.size);
     if (row.envelope == nullptr) return message;
     if (!message.key) message.key = row.envelope->key;
@@ -73,7 +76,7 @@ class Messages final : public Rows {
     std::size_t start = 0;
     std::size_t size = 0;
     const Envelope* envelope = nullptr;  ///< Its chunk lasts until the rows are written.
-    std::optional<std::string_view> key{};
+    const std::string_view* key = nullptr;
     bool is_tombstone = false;
   };
 
@@ -114,7 +117,7 @@ void KafkaSink::write(Rows& rows, std::vector<Rejection>& rejections) {
   const auto& messages = static_cast<const Messages&>(rows);
   sendable_.clear();
   for (std::size_t row = 0; row < messages.size(); ++row) {
-    const Message message = messages[row];
+    const Message& message = sendable_.emplace_back(messages[row]);
     if (message.size() > max_message_bytes_) {
       const std::string pattern = fmt::format("over the {} that the topic takes",
                                               count_text(static_cast<std::int64_t>(max_message_bytes_), "byte"));
@@ -124,8 +127,9 @@ void KafkaSink::write(Rows& rows, std::vector<Rejection>& rejections) {
     } else if (needs_key_ && !message.key) {
       rejections.push_back({row, invalid("a compacted topic takes no message without a key", "missing_key").error()});
     } else {
-      sendable_.push_back(message);
+      continue;
     }
+    sendable_.pop_back();
   }
   producer_->send(sendable_);
 }

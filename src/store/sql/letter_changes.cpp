@@ -45,9 +45,12 @@ void delete_letters(Database& database, std::int64_t block, Bits bits) {
 }
 
 bool is_known(Database& database, const ImportedLetter& letter) {
-  return database.integer("SELECT 1 FROM dead_letters WHERE id = ? AND first_seen_at = ? AND position = ?",
-                          letter.exported_id, letter.failed.first_seen_at, letter.failed.position) ||
-         !database.integer("INSERT INTO imports VALUES (?) ON CONFLICT DO NOTHING RETURNING 1", letter.identity);
+  return database
+      .integer(
+          "SELECT 1 FROM dead_letters WHERE id = ? AND first_seen_at = ? AND position = ? UNION ALL "
+          "SELECT 1 FROM imports WHERE dated = ? AND identity = ?",
+          letter.exported_id, letter.failed.first_seen_at, letter.failed.position, letter.dated, letter.identity)
+      .has_value();
 }
 
 }  // namespace
@@ -124,6 +127,7 @@ std::int64_t import_letters(Database& database, std::span<const ImportedLetter> 
     std::map<std::string_view, std::int64_t> by_partition;
     for (const ImportedLetter& letter : letters) {
       if (is_known(database, letter)) continue;
+      database.query("INSERT INTO imports VALUES (?,?)").bind(letter.dated, letter.identity).run();
       writer.add_letter(letter.failed);
       ++by_partition[letter.failed.stream->partition];
       ++count;

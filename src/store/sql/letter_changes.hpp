@@ -33,7 +33,8 @@ LetterSet resolved_before(Database& database, Time time);
 
 struct ImportedLetter {
   detail::Failed failed;
-  std::uint64_t identity = 0;    ///< A letter is not added if one with this identity ever was.
+  Time dated{};                  ///< The time in its identity, if there is one.
+  std::uint64_t identity = 0;    ///< A letter is not added if one with this date and identity ever was.
   std::int64_t exported_id = 0;  ///< Nor if it is this store's own letter of this id.
   std::optional<std::string> edit{};
 };

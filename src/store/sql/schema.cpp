@@ -36,7 +36,7 @@ CREATE TABLE replays (id INTEGER PRIMARY KEY AUTOINCREMENT, selection TEXT NOT N
 CREATE TABLE replay_letters (replay_id INTEGER, block INTEGER, chosen INTEGER NOT NULL, queued INTEGER NOT NULL,
   unsettled INTEGER NOT NULL, fixed INTEGER NOT NULL, PRIMARY KEY (replay_id, block)) WITHOUT ROWID;
 CREATE INDEX unsettled_by_block ON replay_letters (block) WHERE unsettled != 0;
-CREATE TABLE imports (identity INTEGER PRIMARY KEY);
+CREATE TABLE imports (dated INTEGER, identity INTEGER, PRIMARY KEY (dated, identity)) WITHOUT ROWID;
 CREATE TABLE deliveries (position INTEGER, hash INTEGER, failed_at INTEGER NOT NULL, PRIMARY KEY (position, hash))
   WITHOUT ROWID;
 CREATE INDEX deliveries_by_age ON deliveries (failed_at);

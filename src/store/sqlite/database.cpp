@@ -9,6 +9,7 @@
 
 #include <system_error>
 #include <thread>
+#include <utility>
 
 namespace bycatch::sqlite {
 namespace {
@@ -105,6 +106,11 @@ void Database::execute(const std::string& script) {
 
 void Database::allow_checkpoint_on_close(bool allowed) {
   check(sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, allowed ? 0 : 1, nullptr));
+}
+
+void Database::begin(Access access) {
+  if (access == Access::write && std::exchange(log_is_doubtful_, false)) make_log_durable();
+  query(access == Access::write ? "BEGIN IMMEDIATE" : "BEGIN").run();
 }
 
 void Database::make_log_durable() {

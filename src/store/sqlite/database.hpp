@@ -20,6 +20,8 @@ class Database : public sql::Database {
   /// A crash can leave a commit in the log that is readable but not durable: its sync was never made, or failed, after
   /// which the system forgets that those pages need writing. This writes the log again and syncs it.
   void make_log_durable();
+  /// The same, but not until this connection writes.
+  void make_log_durable_before_writing() { log_is_doubtful_ = true; }
   void check(int code) const;
   sqlite3* handle() const { return connection_.get(); }
 
@@ -29,12 +31,13 @@ class Database : public sql::Database {
  protected:
   static bool changes_rows(const sql::Statement& statement);
   sql::Statement& statement(std::string_view sql) override;
-  void begin(Access access) override { query(access == Access::write ? "BEGIN IMMEDIATE" : "BEGIN").run(); }
+  void begin(Access access) override;
   void commit() override { query("COMMIT").run(); }
   void roll_back() noexcept override;
 
  private:
   std::string path_;
+  bool log_is_doubtful_ = false;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   std::map<std::string, std::unique_ptr<sql::Statement>, std::less<>> statements_;
 };
