@@ -52,6 +52,9 @@ class EncodedSource final : public Source {
   EncodedSource(const Elements& elements, const ValueType& type) : elements_(elements), type_(type) {}
 
   void open(const Context& /*context*/, const Checkpoints& checkpoints) override {
+    // After a setback it is opened again, having read past the last commit.
+    next_ = 0;
+    hash_ = 0;
     const auto saved = checkpoints.find(memory_stream()->partition);
     if (saved == checkpoints.end()) return;
     std::size_t count = 0;

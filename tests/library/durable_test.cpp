@@ -201,6 +201,26 @@ TEST_F(Durable, AFatalErrorBlamesNoRecordAndTheRunResumes) {
   EXPECT_THAT(run_job, ThrowsMessage<Exception>(HasSubstr("no longer begins")));
 }
 
+TEST_F(Durable, ElementsInMemoryAreReadAgainAfterASetback) {
+  struct Shaky final : SinkOf<int> {
+    void write_values(std::vector<int>& values, std::vector<Rejection>& /*rejections*/) override {
+      if (std::exchange(is_shaken, false)) fatal(setback_error, "lost the connection");
+      rows.insert(rows.end(), values.begin(), values.end());
+    }
+    bool is_shaken = false;
+    std::vector<int> rows;
+  };
+  options_.log = [](const std::string&) {};
+  const auto sink = std::make_shared<Shaky>();
+  // The first run has no checkpoint to go back to, and the second has one.
+  for (const int count : {50, 100}) {
+    sink->is_shaken = true;
+    const RunResult result = from(std::views::iota(0, count)).to(sink).run(options_);
+    EXPECT_EQ(result.ledger, (Ledger{.read = count, .written = count}));
+    EXPECT_TRUE(std::ranges::equal(sink->rows, std::views::iota(0, count)));
+  }
+}
+
 TEST_F(Durable, ExamplesGiveWhatTheySay) {
   const std::string examples = BYCATCH_BINARY_DIR "/examples/";
   EXPECT_EQ(run(examples + "safe_json").out, R"(first@shop.example is 31
