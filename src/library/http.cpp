@@ -52,6 +52,8 @@ Setting setting_of(const HttpSinkOptions& options) {
                          {"outage_limit", text_of(retry.outage_limit)}}));
   Pairs errors;
   for (const ErrorOverride& given : options.errors) {
+    if (given.action == ErrorOverride::Action::pass)
+      fatal(usage_error, "http_sink: a record cannot `pass` a sink; `skip` filters it out");
     errors.emplace_back(given.type,
                         given.action == ErrorOverride::Action::reclassify ? name_of(given.category) : "skip");
   }

@@ -55,6 +55,7 @@ TEST_F(Library, TheHttpSinkSendsEncodedValues) {
   EXPECT_EQ(api.seen().at(0).header("Authorization"), "Bearer abc");
   EXPECT_THROW(http_sink({.url = "127.0.0.1"}), Exception);
   EXPECT_THROW(http_sink({}), Exception);
+  EXPECT_THROW(http_sink({.url = api.url(), .errors = {{"http_404", ErrorOverride::Action::pass}}}), Exception);
 }
 
 TEST_F(Library, ABatchSinkFindsTheGuiltyAndKeepsTheOrder) {
