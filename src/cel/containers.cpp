@@ -142,10 +142,8 @@ std::optional<std::size_t> MapView::find(const Value& wanted) const {
 
 Value make_map(Context& context, std::span<Entry> entries) {
   for (Entry& entry : entries) {
-    Value& key = entry.key;
-    if (key.is(Kind::real) && key.is_json_number()) {
-      if (const auto whole = whole_value(key)) key = narrow(*whole)->as_json_number();
-    }
+    entry.key = made_whole(entry.key);
+    const Value& key = entry.key;
     if (!key.is(Kind::string) && !key.is(Kind::boolean) && (!key.is_number() || key.is(Kind::real))) {
       return context.fail(errors::wrong_type, "a map's key must be a string, an integer or a bool", key);
     }

@@ -9,18 +9,12 @@ namespace {
 
 constexpr std::size_t most_arguments = 4;
 
-/// Turns a JSON number such as `2.0` into the integer that a function wants.
-void make_whole(Value& argument) {
-  if (!argument.is(Kind::real) || !argument.is_json_number()) return;
-  if (const auto whole = whole_value(argument)) argument = narrow(*whole)->as_json_number();
-}
-
 bool fit(char parameter, Value& argument) {
   switch (parameter) {
     case 's': return argument.is(Kind::string);
     case 'b': return argument.is(Kind::bytes);
-    case 'i': make_whole(argument); return argument.is(Kind::int64);
-    case 'u': make_whole(argument); return is_integer(argument);
+    case 'i': argument = made_whole(argument); return argument.is(Kind::int64);
+    case 'u': argument = made_whole(argument); return is_integer(argument);
     case 'd': return argument.is(Kind::real) || argument.is_json_number();
     case 'n': return argument.is_number();
     case 'l': return argument.is(Kind::list);

@@ -27,8 +27,11 @@ std::optional<double> parse_real(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (end != text.data() + text.size() || error == std::errc::invalid_argument) return std::nullopt;
   if (error == std::errc{}) return number;
-  if (text.contains("e-") || text.contains("E-")) return text.starts_with('-') ? -0.0 : 0.0;
-  return std::nullopt;
+  // It is out of range, one way or the other. Only JSON's spelling is taken apart to see which.
+  const bool is_tiny =
+      json::is_number(text) ? json::Decimal(text).magnitude() < 0 : text.contains("e-") || text.contains("E-");
+  if (!is_tiny) return std::nullopt;
+  return text.starts_with('-') ? -0.0 : 0.0;
 }
 
 std::string real_text(double number) {
@@ -43,6 +46,11 @@ std::optional<Wide> whole_value(const Value& value) {
   const double real = value.as_real();
   if (std::trunc(real) != real || std::abs(real) >= 0x1p53) return std::nullopt;
   return static_cast<std::int64_t>(real);
+}
+
+Value made_whole(const Value& value) {
+  const auto whole = value.is(Kind::real) && value.is_json_number() ? whole_value(value) : std::nullopt;
+  return whole ? Value::int64(static_cast<std::int64_t>(*whole)).as_json_number() : value;
 }
 
 std::optional<Value> narrow(Wide number) {

@@ -38,6 +38,8 @@ inline double to_real(const Value& number) {
 }
 /// Of an int, a uint, or a double that is whole and small enough not to have been rounded.
 std::optional<Wide> whole_value(const Value& value);
+/// A JSON number such as `2.0` as an integer, and any other value as it is.
+Value made_whole(const Value& value);
 /// As an int if it fits one, or else as a uint.
 std::optional<Value> narrow(Wide number);
 

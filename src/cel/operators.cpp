@@ -42,7 +42,7 @@ bool is_typed(const Value& value) { return value.is_number() || value.is(Kind::b
 
 /// The cell `1` is a string, so it would be unequal to 1 in every record, and no one would hear of it.
 Value untyped_cell(Context& context) {
-  return context.fail("wrong_type",
+  return context.fail(errors::wrong_type,
                       "a CSV cell is text; give it a type with `fields` to compare it with a number or a bool");
 }
 

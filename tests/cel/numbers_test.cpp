@@ -68,5 +68,11 @@ TEST(JsonNumbers, ObeyArithmeticOnRandomInput) {
   }
 }
 
+TEST(JsonNumbers, TextOutOfADoublesRangeIsZeroOnlyIfItIsTiny) {
+  const std::string zeros(400, '0');
+  EXPECT_EQ(outcome("double(record) == 0", "\"0." + zeros + "1\""), "true");
+  EXPECT_EQ(outcome("double(record)", "\"1" + zeros + "e-1\""), "<bad_value>");
+}
+
 }  // namespace
 }  // namespace bycatch::cel
