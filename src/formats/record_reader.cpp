@@ -1,11 +1,5 @@
 #include "formats/record_reader.hpp"
 
-#include "core/text.hpp"
-
-#include <fmt/format.h>
-
-#include <filesystem>
-
 namespace bycatch::formats {
 namespace {
 
@@ -154,9 +148,7 @@ bool RecordReader::spill_long_record(Chunk& chunk) {
   const bool is_first = !spill_;
   if (is_first) {
     if (rest() != Rest::too_much) return false;
-    const bool has_state = !context_.state_dir.empty();
-    spill_ = context_.files->open_temporary(has_state ? context_.state_dir
-                                                      : std::filesystem::temp_directory_path().string());
+    spill_ = context_.files->open_temporary(context_.state_dir);
     spill_line_ = offset_.line_ends + 1;
   }
   Cut cut;
@@ -179,11 +171,6 @@ void RecordReader::consume(const Cut& cut) {
   offset_.bytes += cut.bytes;
   offset_.line_ends += cut.line_ends;
   start_ += cut.bytes;
-}
-
-Error too_large_error(std::uint64_t bytes, const Limits& limits) {
-  const std::string pattern = fmt::format("longer than {} (limits.record_size)", size_text(limits.record_bytes));
-  return {Category::poison, "too_large", fmt::format("{}: {} bytes", pattern, bytes), pattern, "too_large"};
 }
 
 }  // namespace bycatch::formats

@@ -134,6 +134,7 @@ std::unique_ptr<File> FileSystem::open(const std::string& path, Mode mode) {
 }
 
 std::unique_ptr<File> FileSystem::open_temporary(const std::string& directory) {
+  if (directory.empty()) return FileSystem::open_temporary(std::filesystem::temp_directory_path());
   std::string path = directory + "/temporary-XXXXXX";
   const int descriptor = checked("create a file in", directory, [&] { return ::mkostemp(path.data(), O_CLOEXEC); });
   ::unlink(path.c_str());

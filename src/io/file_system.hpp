@@ -72,7 +72,7 @@ class FileSystem {
 
   /// `-` is standard input or output.
   virtual std::unique_ptr<File> open(const std::string& path, Mode mode);
-  /// A file with no name, gone when it is closed.
+  /// A file with no name, gone when it is closed. With no directory, it uses the system's.
   virtual std::unique_ptr<File> open_temporary(const std::string& directory);
   virtual std::optional<FileInfo> info(const std::string& path);
   /// The names in a directory, sorted; none if it does not exist.

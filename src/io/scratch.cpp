@@ -1,7 +1,5 @@
 #include "io/scratch.hpp"
 
-#include <filesystem>
-
 namespace bycatch {
 namespace {
 
@@ -12,8 +10,7 @@ constexpr std::size_t most_held_bytes = 1U << 20U;
 void Scratch::append(std::string_view bytes) {
   tail_ += bytes;
   if (tail_.size() < most_held_bytes) return;
-  if (!file_)
-    file_ = files_.open_temporary(directory_.empty() ? std::filesystem::temp_directory_path().string() : directory_);
+  if (!file_) file_ = files_.open_temporary(directory_);
   file_->write(tail_);
   bytes_in_file_ += tail_.size();
   tail_.clear();

@@ -4,6 +4,7 @@
 #include "host/host.hpp"
 #include "library/list_sink.hpp"
 #include "library/memory_source.hpp"
+#include "store/letter.hpp"
 #include "store/memory_store.hpp"
 
 #include <bycatch/error_handler.hpp>
@@ -41,10 +42,8 @@ void report_committed(const Plan::Parts& parts, const Epoch& epoch) {
     for (Failed failed : list) {
       if (failed.rare().due_at) continue;
       // The bytes of a record that ran again may be in the store, which a failure can outlive.
-      if (failed.rare().blob && (failed.retry_count > 0 || failed.rare().letter_id != 0)) {
-        failed.rare().blob->read([&](std::string_view piece) { failed.raw += piece; });
-        failed.edit_rare().blob.reset();
-      }
+      if (failed.rare().blob && (failed.retry_count > 0 || failed.rare().letter_id != 0))
+        replace_record(failed, record_bytes(failed));
       failures.emplace_back(std::move(failed));
     }
   }

@@ -3,28 +3,20 @@
 #include "core/calendar.hpp"
 #include "core/text.hpp"
 #include "json/writer.hpp"
+#include "store/letter.hpp"
 #include "triage/export.hpp"
 
 #include <bycatch/json.hpp>
 
 namespace bycatch {
-namespace {
-
-std::string raw_of(const detail::Failed& failed) {
-  std::string bytes = failed.raw;
-  if (failed.rare().blob) failed.rare().blob->read([&](std::string_view piece) { bytes += piece; });
-  return bytes;
-}
-
-}  // namespace
 
 std::string Failure::origin() const {
-  return to_text(failed_.rare().origin_text ? *failed_.rare().origin_text : raw_of(failed_));
+  return to_text(failed_.rare().origin_text ? *failed_.rare().origin_text : record_bytes(failed_));
 }
 std::string Failure::input() const { return failed_.element ? to_text(*failed_.element) : origin(); }
 
 std::optional<std::string> Failure::origin_bytes() const {
-  return failed_.raw_is_exact ? std::optional(raw_of(failed_)) : std::nullopt;
+  return failed_.raw_is_exact ? std::optional(record_bytes(failed_)) : std::nullopt;
 }
 
 std::optional<std::string> Failure::input_bytes() const {

@@ -11,9 +11,6 @@ namespace {
 
 using enum Option::Type;
 
-constexpr std::array categories = {Category::validation, Category::poison, Category::retryable, Category::outage,
-                                   Category::fatal};
-
 std::string type_named(const std::string& key) {
   std::string status = to_lower(key);
   const auto is_status_digit = [](char c) { return is_digit(c) || c == 'x'; };
@@ -48,6 +45,14 @@ RetryOverride retry_of(const Setting& given) {
           given["outage_limit"].duration()};
 }
 
+std::optional<Category> category_named(std::string_view name) {
+  for (const Category category :
+       {Category::validation, Category::poison, Category::retryable, Category::outage, Category::fatal}) {
+    if (name_of(category) == name) return category;
+  }
+  return std::nullopt;
+}
+
 Option errors_option() {
   return {
       .name = "errors",
@@ -65,8 +70,7 @@ std::vector<ErrorOverride> error_overrides_of(const Setting& given) {
   std::vector<ErrorOverride> overrides;
   for (const Setting& entry : given.children) {
     ErrorOverride& added = overrides.emplace_back(type_named(entry.key));
-    const auto* const category = std::ranges::find(categories, entry.text, [](Category each) { return name_of(each); });
-    if (category != categories.end()) {
+    if (const auto category = category_named(entry.text)) {
       added.category = *category;
     } else {
       added.action = entry.text == "pass" ? ErrorOverride::Action::pass : ErrorOverride::Action::skip;

@@ -1,5 +1,7 @@
 #include "steps/field_path.hpp"
 
+#include "steps/errors.hpp"
+
 #include <fmt/format.h>
 
 #include <ranges>
@@ -64,7 +66,7 @@ Result<> FieldPath::set(ObjectEditor& record, const Value& value, Arena& arena) 
     record.set(whole_, value);
   } else if (!set_inside(record, parts_, value, arena)) {
     const std::string message = *name_ + ": cannot be set, since what should hold it is not an object";
-    return std::unexpected(Error{Category::validation, "wrong_type", message, message});
+    return std::unexpected(value_free_error("wrong_type", message));
   }
   return {};
 }
@@ -76,7 +78,7 @@ void FieldPath::remove(ObjectEditor& record, json::Parser& parser, Arena& arena)
 
 Error not_an_object(const Value& record, const std::string& trace) {
   const std::string message = fmt::format("the record is {}, not an object", name_of(record.kind()));
-  return {.type = "not_an_object", .message = message, .pattern = message, .trace = trace};
+  return value_free_error("not_an_object", message, trace);
 }
 
 }  // namespace bycatch::steps

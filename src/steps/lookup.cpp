@@ -3,6 +3,7 @@
 #include "io/file_system.hpp"
 #include "json/number.hpp"
 #include "json/value_type.hpp"
+#include "steps/errors.hpp"
 #include "steps/field_path.hpp"
 #include "steps/lookup_table.hpp"
 #include "steps/rule.hpp"
@@ -126,8 +127,7 @@ class Worker final : public StepWorker {
     const Value value = wanted->value_or(Value());
     if (value.is(Kind::array) || value.is(Kind::object)) {
       const std::string message = fmt::format("`match` must give a string or a number, not {}", name_of(value.kind()));
-      return batch.fail(item,
-                        {.type = "wrong_type", .message = message, .pattern = message, .trace = lookup_->match.trace});
+      return batch.fail(item, value_free_error("wrong_type", message, lookup_->match.trace));
     }
     const auto key = key_text(value, rules_.parser(), batch.arena());
     key ? searches_.push_back({&item, *key, table_->prefetch_slot(*key)}) : miss(batch, item, "null");

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "json/value_type.hpp"
+#include "steps/errors.hpp"
 #include "steps/field_path.hpp"
 
 #include <fmt/format.h>
@@ -70,8 +71,7 @@ Step make_check(const Setting& step, Workshop& workshop) {
   std::string message =
       condition.is_secret ? "the check is false" : "this is false: " + std::string(trim(condition.text));
   if (step["message"].is_set()) message = step["message"].text;
-  const Error error{
-      .type = "check_failed", .message = message, .pattern = message, .trace = workshop.trace_of(condition.place)};
+  const Error error = value_free_error("check_failed", message, workshop.trace_of(condition.place));
   return condition_step(condition, workshop, [error](Batch& batch, Item& item) { batch.fail(item, Error(error)); });
 }
 
@@ -83,7 +83,7 @@ Step make_split(const Setting& step, Workshop& workshop) {
     const json::Value list = result->value_or(json::Value::array({}));
     if (!list.is(json::Kind::array)) {
       const std::string message = fmt::format("only a list can be split, not {}", name_of(list.kind()));
-      return batch.fail(item, {.type = "wrong_type", .message = message, .pattern = message, .trace = rule.trace});
+      return batch.fail(item, value_free_error("wrong_type", message, rule.trace));
     }
     for (const json::Value& element : rules.parser().elements(list, batch.arena())) {
       batch.emit(batch.make<json::Value>(element), json::value_type);
@@ -140,8 +140,7 @@ Step route_step(std::vector<std::optional<Rule>> conditions, const Limits& limit
       if (!matches) return batch.fail(item, std::move(matches.error()));
       if (*matches) return batch.route(item, sink);
     }
-    const std::string message = "the record matches the `when` of no sink";
-    batch.fail(item, {.type = "no_matching_sink", .message = message, .pattern = message, .trace = trace});
+    batch.fail(item, value_free_error("no_matching_sink", "the record matches the `when` of no sink", trace));
   });
 }
 

@@ -1,5 +1,7 @@
 #include "steps/exec/answer.hpp"
 
+#include "options/policies.hpp"
+
 #include <algorithm>
 #include <array>
 
@@ -15,12 +17,8 @@ std::expected<Error, std::string_view> error_of(const json::Value& given, json::
     if (value == nullptr || value->is(Kind::null)) return std::string(fallback);
     return std::string(value->is(Kind::string) ? parser.decode(*value, arena) : value->text());
   };
-  constexpr std::array categories = {Category::validation, Category::poison, Category::retryable, Category::outage,
-                                     Category::fatal};
-  const auto* const category =
-      std::ranges::find(categories, text_of("category", "validation"), [](Category each) { return name_of(each); });
-  if (category == categories.end())
-    return std::unexpected("its `category` is none of validation, poison, retryable, outage and fatal");
+  const auto category = category_named(text_of("category", "validation"));
+  if (!category) return std::unexpected("its `category` is none of validation, poison, retryable, outage and fatal");
   const std::string_view message = given.is(Kind::string) ? parser.decode(given, arena) : "the program refused it";
   return Error{*category, text_of("type", "refused"), text_of("message", message)};
 }
