@@ -40,15 +40,30 @@ WRAP(pthread_mutex_unlock, int, unlock, (pthread_mutex_t * mutex)) {
   return real_unlock(mutex);
 }
 
-// A condition variable has the address of its native handle.
-WRAP(pthread_cond_clockwait, int, wait_until,
-     (pthread_cond_t * condition, pthread_mutex_t* mutex, clockid_t clock, const timespec* deadline)) {
-  Scheduler* const scheduler = Scheduler::current();
-  if (scheduler == nullptr) return real_wait_until(condition, mutex, clock, deadline);
+namespace {
+
+/// A condition variable has the address of its native handle.
+int wait_in_simulation(pthread_cond_t* condition, pthread_mutex_t* mutex, Duration steady_deadline) {
   wrapped_unlock(mutex);
-  const bool was_woken = scheduler->block_on(condition, duration_of(*deadline));
+  const bool was_woken = Scheduler::current()->block_on(condition, steady_deadline);
   wrapped_lock(mutex);
   return was_woken ? 0 : ETIMEDOUT;
+}
+
+}  // namespace
+
+WRAP(pthread_cond_clockwait, int, wait_until,
+     (pthread_cond_t * condition, pthread_mutex_t* mutex, clockid_t clock, const timespec* deadline)) {
+  if (Scheduler::current() == nullptr) return real_wait_until(condition, mutex, clock, deadline);
+  return wait_in_simulation(condition, mutex, duration_of(*deadline));
+}
+
+// A libstdc++ that was built for an old glibc, as conda's is, does all its timed waits by the time of day.
+WRAP(pthread_cond_timedwait, int, wait_until_time_of_day,
+     (pthread_cond_t * condition, pthread_mutex_t* mutex, const timespec* deadline)) {
+  const Scheduler* const scheduler = Scheduler::current();
+  if (scheduler == nullptr) return real_wait_until_time_of_day(condition, mutex, deadline);
+  return wait_in_simulation(condition, mutex, duration_of(*deadline) - scheduler->time_of_day_offset);
 }
 
 WRAP(_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE, void, wait,
