@@ -183,5 +183,14 @@ TEST_F(Control, LackOfFilesOrSpaceStopsWithTheCause) {
   if (has_ubsan && !HasFailure()) GTEST_SKIP() << "all but the lack of files: UBSan opens a pipe to check an object";
 }
 
+TEST_F(Control, AFullDeviceStopsTheRunWithTheCauseAndLosesNothing) {
+  write("in.jsonl", records(0, 10));
+  const Exit exit = run(fmt::format("{} run p.yaml --set sink.file.path=- > /dev/full", command));
+  EXPECT_EQ(exit.code, 1);
+  EXPECT_THAT(exit.err, HasSubstr("No space left on device"));
+  EXPECT_EQ(counts(run_through()), "10 10 0");
+  EXPECT_EQ(read("out.jsonl"), read("in.jsonl"));
+}
+
 }  // namespace
 }  // namespace bycatch::test

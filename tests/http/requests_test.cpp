@@ -3,6 +3,8 @@
 #include "connectors/http/transfer.hpp"
 #include "http/api.hpp"
 
+#include <fmt/chrono.h>
+
 #include <set>
 
 namespace bycatch::test {
@@ -174,6 +176,21 @@ TEST_F(Requests, OneCanBeSentWithNoPipeline) {
   api.serve([](const Seen& seen) { return Said{429, seen.header("X-Note") + seen.body, {{"Retry-After", "7"}}}; });
   const http::Reply reply = http::send(request);
   EXPECT_EQ(fmt::format("{} {} {}", reply.status, reply.body, reply.retry_after / 1s), "429 hellotext 7");
+}
+
+TEST_F(Requests, RetryAfterIsSecondsOrADateAndOtherwiseNothing) {
+  api.serve([](const Seen& seen) { return Said{503, "", {{"Retry-After", seen.body}}}; });
+  const auto seconds_asked = [&](const std::string& text) {
+    return http::send({"POST", api.url(), {}, text}).retry_after / 1s;
+  };
+  const auto date_in = [](std::time_t seconds) {
+    return fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr) + seconds));
+  };
+  EXPECT_EQ(seconds_asked("45"), 45);
+  EXPECT_THAT(seconds_asked(date_in(1000)), testing::AllOf(testing::Gt(900), testing::Le(1001)));
+  for (const std::string& text : std::vector<std::string>{"soon", "-5", date_in(-1000)})
+    EXPECT_EQ(seconds_asked(text), 0) << text;
+  EXPECT_THAT(seconds_asked("99999999999999"), testing::AllOf(testing::Gt(3600), testing::Le(365 * 24 * 3600)));
 }
 
 TEST_F(Requests, TheCommandStartsWithoutLibcurl) {

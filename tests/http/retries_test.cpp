@@ -274,7 +274,8 @@ TEST_F(Waits, ASlowSinkSlowsTheSource) {
   ::kill(process, SIGTERM);
   const Exit exit = wait(process);
   EXPECT_EQ(exit.code, 0);
-  EXPECT_LT(std::stoi(member(exit.out, "pending")), 5000);
+  EXPECT_LT(std::stoi(member(exit.out, "read")) - std::stoi(member(exit.out, "written")), 5000);
+  EXPECT_EQ(member(exit.out, "written"), std::to_string(api.seen().size()));
 }
 
 TEST_P(Retries, AnOutageKillsNothingWhenFewKeysOrNoUntriedRecordsAreLeft) {

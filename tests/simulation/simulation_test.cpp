@@ -67,15 +67,17 @@ TEST_F(Simulation, ASeedAlwaysGivesTheSameHistory) {
 }
 
 TEST_F(Simulation, KilledAtEveryCallAndAgainInRecovery) {
-  std::int64_t call = 0;
-  for (;; ++call) {
-    const Mishaps first{.kill_at = call, .power_fails = call % 2 == 0};
-    const Mishaps second{.kill_at = call * 7 % 90, .power_fails = call % 3 != 0};
-    Story story = play({.seed = rich_seed, .lives = {{first, second}}});
-    ASSERT_THAT(story.violations, IsEmpty()) << "killed at call " << call;
-    if (story.events["kills"] < 2) break;
+  for (const bool power_fails : {false, true}) {
+    std::int64_t call = 0;
+    for (;; ++call) {
+      const Mishaps first{.kill_at = call, .power_fails = power_fails};
+      const Mishaps second{.kill_at = call * 7 % 90, .power_fails = call % 3 != 0};
+      Story story = play({.seed = rich_seed, .lives = {{first, second}}});
+      ASSERT_THAT(story.violations, IsEmpty()) << (power_fails ? "power cut" : "killed") << " at call " << call;
+      if (story.events["kills"] < 2) break;
+    }
+    EXPECT_GT(call, 300);
   }
-  EXPECT_GT(call, 300);
 }
 
 TEST_F(Simulation, WhatAFailedSyncLeftReadableIsNotTrusted) {
