@@ -92,6 +92,14 @@ if(CMAKE_EXE_LINKER_FLAGS MATCHES -static-libasan)
   endforeach()
 endif()
 
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/*.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+add_custom_command(OUTPUT manual_examples.cpp DEPENDS ${pages} docs/manual.py
+  COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/docs/manual.py manual_examples.cpp)
+add_executable(manual_examples manual_examples.cpp)
+target_include_directories(manual_examples PRIVATE .)
+target_compile_options(manual_examples PRIVATE -O0 -Werror=unused-result)
+target_link_libraries(manual_examples PRIVATE bycatch::untraced)
+
 add_test(NAME docs.examples COMMAND /usr/bin/python3 -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/docs)
 set_tests_properties(docs.examples PROPERTIES ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
 

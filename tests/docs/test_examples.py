@@ -1,27 +1,20 @@
-"""The manual's YAML and C++ examples, and its links. Its Python examples are run in tests/python."""
+"""The manual's YAML, C++, rules and `exec` program, and its links."""
 
-import os
+import json
 import re
 import shutil
 import subprocess
 import textwrap
-from pathlib import Path
 
 import pytest
 import yaml
 
 from bench.chart import chart
-from tests.support.project import BUILD, Project
+from tests.docs.manual import PAGES, ROOT, block, blocks
+from tests.support.project import BUILD, Project, api
 
-ROOT = Path(__file__).parents[2]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]
 FILES = {"source": {"file": "deals.jsonl"}, "sink": {"file": "out.jsonl"}}
 CALL = {"url": "https://api.example.com"}
-
-
-def blocks(language):
-    found = [(page, text) for page in PAGES for text in re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S)]
-    return [pytest.param(text, id=f"{page.name}:{text.split()[0]}") for page, text in found]
 
 
 def pipelines_with(text):
@@ -38,7 +31,7 @@ def pipelines_with(text):
     return [FILES | part]
 
 
-@pytest.mark.parametrize("text", blocks("yaml"))
+@pytest.mark.parametrize("text", [pytest.param(text, id=name) for name, text in blocks("yaml").items()])
 def test_yaml(text, tmp_path, monkeypatch):
     for name in re.findall(r"\$\{(\w+)", text):
         monkeypatch.setenv(name, "postgresql://db/d" if re.match("DATABASE|STORE", name) else "https://example.com/x")
@@ -67,26 +60,49 @@ def test_yaml(text, tmp_path, monkeypatch):
             assert project.status()["read"] == 8
 
 
-def test_cpp_compiles(tmp_path):
-    texts = [param.values[0] for param in blocks("cpp")]
-    includes = {line for text in texts for line in text.splitlines() if line.startswith("#include")}
-    bodies = [re.sub("#include.*", "", text).replace(" override;", " override { return {}; }") for text in texts]
-    given = """
-        struct Order { bool paid; };
-        using Deal = bycatch::Json;
-        Order parse_order(const std::string&);
-        std::vector<Order> items_of(const Order&);
-        double call_pricing(const Order&);
-        bycatch::Json add_price(const bycatch::Json&);
-        std::vector<std::string> lines;
-        const auto chain = bycatch::from(lines);
-        bycatch::RunOptions options;
-    """
-    functions = [f"void example_{number}() {{\n{body}}}" for number, body in enumerate(bodies)]
-    (tmp_path / "all.cpp").write_text("\n".join([*sorted(includes), given, *functions]))
-    command = [os.environ.get("CXX", "c++"), "-std=c++23", "-fsyntax-only", f"-I{ROOT}/include", tmp_path / "all.cpp"]
-    assert len(functions) >= 4
-    subprocess.run(command, check=True)
+def run_cpp(name, folder, *arguments):
+    command = [BUILD / "tests/manual_examples", name, *arguments]
+    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, timeout=60, check=True).stdout
+
+
+def test_each_cpp_example_has_a_test():
+    assert set(blocks("cpp")) == {"README.md:1", "docs/library.md:1", "docs/library.md:2", "docs/calls.md:1"}
+
+
+def test_cpp_in_memory(tmp_path):
+    assert run_cpp("README.md:1", tmp_path) == "price 2\nfailed in parse: oops\n"
+    assert run_cpp("docs/library.md:1", tmp_path) == "price 1\nprice 1\nfailed in parse: oops\n"
+
+
+def test_cpp_durable(tmp_path):
+    (tmp_path / "orders.jsonl").write_text('{"items":2}\n{}\n')
+    assert run_cpp("docs/library.md:2", tmp_path) == "written 1, dead 1\n" * 2
+    assert (tmp_path / "priced.jsonl").read_text() == '{"items":2,"price":2}\n'
+
+
+def test_cpp_http_sink(tmp_path):
+    sent = []
+    with api(lambda body: sent.append(body) or 200) as url:
+        assert run_cpp("docs/calls.md:1", tmp_path, url) == "written 2, dead 0\n"
+    assert sent == [[{"id": 1}, {"id": 2}]]
+
+
+def test_the_exec_program(tmp_path):
+    (tmp_path / "score.py").write_text(block("docs/calls.md", "python", "sys.stdin"))
+    (tmp_path / "deals.jsonl").write_text('{"name":"Acme"}\n')
+    project = Project(tmp_path)
+    project.write(**FILES, **yaml.safe_load(block("docs/calls.md", "yaml", "score.py")))
+    assert project.run() == (1, 0)
+    assert json.loads((tmp_path / "out.jsonl").read_text()) == {"name": "Acme", "score": 4}
+
+
+def test_the_rules():
+    record = json.dumps({"amount": 1, "stage": "Won", "items": [{"sku": "a", "price": 1}, {"sku": "b", "price": 0}]})
+    results = [
+        json.loads(subprocess.check_output([Project.program, "eval", rule, "--record", record]))
+        for rule in block("docs/rules.md", "", "record.amount").splitlines()
+    ]
+    assert results == [True, "NOBODY", ["a"]]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

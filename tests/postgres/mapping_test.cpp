@@ -161,6 +161,15 @@ TEST_F(Mapping, AnyValueComesBackAsItWent) {
   }
 }
 
+TEST_F(Mapping, TheManualsGrantsAreEnough) {
+  sql("CREATE SCHEMA sales; CREATE TABLE sales.deals (id int); CREATE ROLE loader LOGIN PASSWORD 'hush-hush'; "
+      "GRANT USAGE ON SCHEMA sales TO loader");
+  sql(run("sed -n '/^```sql$/,/^```$/{/^```/!p}' " BYCATCH_SOURCE_DIR "/docs/postgres.md").out);
+  url = url_of("loader", "hush-hush");
+  const Exit exit = load("{\"id\":1}\n", "table: sales.deals");
+  EXPECT_EQ(counts(exit), "1 1 0") << exit.err;
+}
+
 TEST_F(Mapping, WhatIsWrongWithTheSetupIsFatalAtStart) {
   sql("CREATE TABLE t (id int PRIMARY KEY, k int, late int UNIQUE DEFERRABLE, j json); CREATE VIEW v AS TABLE t; "
       "CREATE ROLE me LOGIN PASSWORD 'hush-hush'");
