@@ -43,9 +43,6 @@ class Arena {
   /// Takes everything back. Some memory is kept for reuse.
   void reset();
 
-  /// The memory that the arena holds, used or not.
-  std::size_t held_bytes() const { return held_bytes_; }
-
  private:
   struct Block {
     char* start;
