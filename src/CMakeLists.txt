@@ -10,23 +10,24 @@ bycatch_folder(crash bycatch_core bycatch_runner Threads::Threads)
 bycatch_folder(options bycatch_core bycatch_json)
 bycatch_folder(steps bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_options absl::time
   bycatch_needs::re2)
+bycatch_folder(decoding bycatch_core bycatch_json bycatch_formats bycatch_options bycatch_steps)
 bycatch_folder(pq bycatch_core)
 # Only its headers: libpq is loaded when it is first used.
 find_path(BYCATCH_pq_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql pgsql REQUIRED)
 target_include_directories(bycatch_pq SYSTEM PUBLIC $<BUILD_INTERFACE:${BYCATCH_pq_INCLUDE_DIR}>)
-bycatch_folder(connectors/file bycatch_core bycatch_io bycatch_json bycatch_formats bycatch_options bycatch_steps)
+bycatch_folder(connectors/file bycatch_core bycatch_io bycatch_json bycatch_formats bycatch_options bycatch_decoding)
 bycatch_folder(connectors/http bycatch_core bycatch_io bycatch_json bycatch_options bycatch_steps Threads::Threads
   ${CMAKE_DL_LIBS})
 # Only its headers: libcurl is loaded when it is first used.
 find_path(BYCATCH_curl_INCLUDE_DIR curl/curl.h REQUIRED)
 target_include_directories(bycatch_connectors_http SYSTEM PRIVATE ${BYCATCH_curl_INCLUDE_DIR})
-bycatch_folder(connectors/kafka bycatch_core bycatch_json bycatch_formats bycatch_options bycatch_connectors_file
+bycatch_folder(connectors/kafka bycatch_core bycatch_json bycatch_formats bycatch_options bycatch_decoding
   Threads::Threads)
 find_path(BYCATCH_rdkafka_INCLUDE_DIR librdkafka/rdkafka.h REQUIRED)
 target_include_directories(bycatch_connectors_kafka SYSTEM PRIVATE ${BYCATCH_rdkafka_INCLUDE_DIR})
 bycatch_folder(connectors/postgres bycatch_core bycatch_json bycatch_options bycatch_pq)
 bycatch_folder(connectors/gcp bycatch_core bycatch_io bycatch_json bycatch_formats bycatch_options bycatch_steps
-  bycatch_connectors_file bycatch_connectors_http Threads::Threads)
+  bycatch_decoding bycatch_connectors_file bycatch_connectors_http Threads::Threads)
 add_subdirectory(connectors/gcp)
 bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine bycatch_pq SQLite::SQLite3)
 bycatch_folder(embed bycatch_core bycatch_runner bycatch_engine bycatch_store)
@@ -38,9 +39,10 @@ bycatch_folder(observe bycatch_core bycatch_io bycatch_json bycatch_options byca
   bycatch_connectors_http bycatch_store bycatch_web bycatch_needs::prometheus)
 bycatch_folder(console bycatch_core bycatch_io bycatch_json bycatch_triage bycatch_observe bycatch_web)
 add_subdirectory(console/page)
-bycatch_folder(config bycatch_core bycatch_io bycatch_json bycatch_options bycatch_runner bycatch_engine bycatch_steps
-  bycatch_connectors_file bycatch_connectors_http bycatch_connectors_kafka bycatch_connectors_postgres
-  bycatch_connectors_gcp bycatch_pq bycatch_store bycatch_triage bycatch_observe bycatch_needs::yaml)
+bycatch_folder(config bycatch_core bycatch_io bycatch_json bycatch_formats bycatch_options bycatch_runner bycatch_engine
+  bycatch_steps bycatch_decoding bycatch_connectors_file bycatch_connectors_http bycatch_connectors_kafka
+  bycatch_connectors_postgres bycatch_connectors_gcp bycatch_pq bycatch_store bycatch_triage bycatch_observe
+  bycatch_needs::yaml)
 bycatch_folder(cli bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_engine bycatch_steps
   bycatch_store bycatch_host bycatch_triage bycatch_observe bycatch_console bycatch_config)
 find_package(CLI11 REQUIRED)

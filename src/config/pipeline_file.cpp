@@ -5,13 +5,13 @@
 #include "config/output_checks.hpp"
 #include "config/sections.hpp"
 #include "config/side_file.hpp"
-#include "connectors/file/decoder.hpp"
 #include "connectors/gcp/monitoring/connector.hpp"
 #include "connectors/gcp/pubsub/connector.hpp"
 #include "connectors/gcp/storage/connector.hpp"
 #include "connectors/kafka/connector.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "decoding/decoder.hpp"
 #include "io/file_system.hpp"
 #include "observe/monitor.hpp"
 #include "options/policies.hpp"
@@ -142,7 +142,7 @@ class Loader {
     LoadedSteps loaded{text_, root_["name"].is_set() ? root_["name"].text : "steps", pipeline.chain, pipeline.limits,
                        redactions_of(root_)};
     loaded.chain.seed = std::random_device()();
-    loaded.chain.steps.push_back(file::make_decoder({}, pipeline.limits));
+    loaded.chain.steps.push_back(decoding::make_decoder({}, pipeline.limits));
     for (std::size_t index = 0; index < root_["steps"].children.size(); ++index) {
       Setting& step = root_.find("steps")->children[index];
       build_step(step, registry, loaded.chain);

@@ -1,12 +1,12 @@
 #include "connectors/file/connector.hpp"
 
-#include "connectors/file/decoder.hpp"
 #include "connectors/file/file_sink.hpp"
 #include "connectors/file/file_source.hpp"
 #include "connectors/file/format_keys.hpp"
 #include "connectors/file/rolling_sink.hpp"
 #include "connectors/file/stream_source.hpp"
 #include "core/text.hpp"
+#include "decoding/decoder.hpp"
 
 #include <fmt/format.h>
 
@@ -127,7 +127,7 @@ Input make_input(const Setting& settings, Workshop& workshop) {
   const Setting& file = settings["file"];
   Path path = path_of(file["path"], workshop);
   formats::Format format = input_format_of(file, path.given, workshop.problems);
-  Step decoder = make_decoder(format, workshop.limits);
+  Step decoder = decoding::make_decoder(format, workshop.limits);
   return {source_of(std::move(path), {.format = std::move(format),
                                       .glob_base = workshop.resolve(""),
                                       .follow = file["follow"].boolean().value_or(false),

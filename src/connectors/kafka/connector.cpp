@@ -1,10 +1,10 @@
 #include "connectors/kafka/connector.hpp"
 
-#include "connectors/file/messages.hpp"
 #include "connectors/kafka/letters.hpp"
 #include "connectors/kafka/sink.hpp"
 #include "connectors/kafka/source.hpp"
 #include "core/text.hpp"
+#include "decoding/messages.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -67,7 +67,7 @@ Input make_source(const Setting& settings, Workshop& workshop) {
   for (const Setting& topic : kafka["topic"].children) check_topic(topic, problems);
   if (kafka["topic"].is_set() && kafka["topic"].children.empty())
     problems.add(kafka["topic"].place, "`topic` is empty");
-  file::MessageFormat format = file::set_up_messages(kafka, "Kafka", workshop);
+  decoding::MessageFormat format = decoding::set_up_messages(kafka, "Kafka", workshop);
   SourceOptions options{.cluster = cluster_of(kafka, problems),
                         .topics = texts_of(kafka["topic"]),
                         .group = kafka["group"].is_set() ? kafka["group"].text : "bycatch-" + workshop.pipeline_name,
@@ -101,8 +101,8 @@ SourceComponent source_component() {
             {brokers_option,
              {.name = "topic", .type = list, .doc = "One or more.", .required = true, .element = any_text},
              {"group", text, "The consumer group. Left out, it is `bycatch-NAME`."},
-             file::message_format_option(),
-             file::message_header_option(),
+             decoding::message_format_option(),
+             decoding::message_header_option(),
              {"start", text, "Where a partition with no position begins.", false, "earliest", {"earliest", "latest"}},
              {"on_gap", text, "What happens when unread messages have been deleted.", false, "stop", {"stop", "skip"}},
              {"stop_at_end", boolean, "Finish once the messages that were there at the start are done.", false,

@@ -1,9 +1,9 @@
 #include "connectors/gcp/pubsub/connector.hpp"
 
-#include "connectors/file/messages.hpp"
 #include "connectors/gcp/connector.hpp"
 #include "connectors/gcp/pubsub/parts.hpp"
 #include "core/text.hpp"
+#include "decoding/messages.hpp"
 
 #include <fmt/format.h>
 
@@ -45,7 +45,7 @@ Input build_source(const Setting& settings, Workshop& workshop) {
   const Duration deadline = pubsub["ack_deadline"].duration().value_or(60s);
   if (deadline < 10s || deadline > 600s)
     workshop.problems.add(pubsub["ack_deadline"].place, "`ack_deadline` must be from 10s to 10m");
-  file::MessageFormat format = file::set_up_messages(pubsub, "Pub/Sub", workshop);
+  decoding::MessageFormat format = decoding::set_up_messages(pubsub, "Pub/Sub", workshop);
   Input input{.decoder = std::move(format.decoder)};
   if constexpr (is_built) {
     input.source = make_source({pubsub["subscription"].text, emulator_of(pubsub), format.context, deadline,
@@ -81,8 +81,8 @@ SourceComponent source_component() {
             .type = object,
             .doc = "Reads a Pub/Sub subscription.",
             .keys = {{"subscription", text, "`projects/PROJECT/subscriptions/NAME`", true},
-                     file::message_format_option(),
-                     file::message_header_option(),
+                     decoding::message_format_option(),
+                     decoding::message_header_option(),
                      {"ack_deadline", duration, "How long after a crash its messages come again; 10s to 10m.", false,
                       "60s"},
                      {"max_messages",

@@ -1,12 +1,12 @@
 #include "connectors/gcp/storage/connector.hpp"
 
 #include "connectors/file/connector.hpp"
-#include "connectors/file/decoder.hpp"
 #include "connectors/file/format_keys.hpp"
 #include "connectors/gcp/connector.hpp"
 #include "connectors/gcp/storage/bucket.hpp"
 #include "connectors/gcp/storage/object_sink.hpp"
 #include "connectors/gcp/storage/object_source.hpp"
+#include "decoding/decoder.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -54,7 +54,7 @@ Input make_input(const Setting& settings, Workshop& workshop) {
   // A folder may hold objects of any format.
   const bool has_extension = std::filesystem::path(address.path).has_extension();
   const formats::Format format = file::input_format_of(gcs, has_extension ? address.path : "*", workshop.problems);
-  Input input{nullptr, file::make_decoder(format, workshop.limits)};
+  Input input{nullptr, decoding::make_decoder(format, workshop.limits)};
   if constexpr (is_built) {
     input.source = make_object_source(address, workshop.pipeline_name,
                                       {.format = format, .changed_is_new = gcs["on_change"].text == "new_file"});

@@ -1,11 +1,11 @@
-#include "connectors/file/decoder.hpp"
+#include "decoding/decoder.hpp"
 
 #include "core/text.hpp"
 #include "formats/csv.hpp"
 #include "json/value_type.hpp"
 #include "steps/decode.hpp"
 
-namespace bycatch::file {
+namespace bycatch::decoding {
 namespace {
 
 using formats::Kind;
@@ -71,4 +71,4 @@ Step make_decoder(const formats::Format& format, const Limits& limits) {
   return step;
 }
 
-}  // namespace bycatch::file
+}  // namespace bycatch::decoding

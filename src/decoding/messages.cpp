@@ -1,11 +1,11 @@
-#include "connectors/file/messages.hpp"
+#include "decoding/messages.hpp"
 
-#include "connectors/file/decoder.hpp"
+#include "decoding/decoder.hpp"
 #include "formats/csv.hpp"
 
 #include <fmt/format.h>
 
-namespace bycatch::file {
+namespace bycatch::decoding {
 
 Option message_format_option() {
   return {"format", Option::Type::text, "Of each message's value.", false, "json", {"json", "csv", "text", "bytes"}};
@@ -32,4 +32,4 @@ MessageFormat set_up_messages(const Setting& source, std::string_view service, W
           make_decoder(format, workshop.limits)};
 }
 
-}  // namespace bycatch::file
+}  // namespace bycatch::decoding

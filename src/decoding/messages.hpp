@@ -4,7 +4,7 @@
 
 #include "options/component.hpp"
 
-namespace bycatch::file {
+namespace bycatch::decoding {
 
 Option message_format_option();
 Option message_header_option();
@@ -16,4 +16,4 @@ struct MessageFormat {
 /// Reads those two keys. It also sees to it that the pipeline's state is somewhere that lasts.
 MessageFormat set_up_messages(const Setting& source, std::string_view service, Workshop& workshop);
 
-}  // namespace bycatch::file
+}  // namespace bycatch::decoding
