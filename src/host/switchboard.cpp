@@ -1,5 +1,6 @@
 #include "host/switchboard.hpp"
 
+#include "core/sleep.hpp"
 #include "host/disclosure.hpp"
 #include "runner/exceptions.hpp"
 
@@ -49,7 +50,7 @@ Switchboard::Switchboard(Pipeline& pipeline, const Options& options, Controls& c
 void Switchboard::serve(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   bool has_complained = false;
-  while (!never_notified_.wait_for(lock, stop, round_time, [&] { return stop.stop_requested(); })) {
+  while (sleep_unless_stopped(stop, round_time, lock)) {
     relay_stops();
     try {
       while (const auto request = mailbox_->next_after(last_request_)) {

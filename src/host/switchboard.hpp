@@ -52,7 +52,6 @@ class Switchboard {
   const std::string source_hash_;
 
   std::mutex mutex_;  ///< Guards all that follows.
-  std::condition_variable_any never_notified_;
   std::unique_ptr<sql::Mailbox> mailbox_;
   std::int64_t last_request_ = 0;
   std::optional<Update> update_;

@@ -1,6 +1,7 @@
 #include "observe/exporter.hpp"
 
-#include <condition_variable>
+#include "core/sleep.hpp"
+
 #include <utility>
 
 namespace bycatch::observe {
@@ -15,10 +16,7 @@ Exporter::Exporter(const Export& settings, const All& at_start, std::function<Al
       counts_[{series.name, series.labels}] = {started_at_, series.value, series.value};
   }
   thread_ = std::jthread([this, every = settings.every, look = std::move(look)](const std::stop_token& stop) {
-    std::mutex unshared;
-    std::unique_lock lock(unshared);
-    while (!std::condition_variable_any().wait_for(lock, stop, every, [&] { return stop.stop_requested(); }))
-      send(look());
+    while (sleep_unless_stopped(stop, every)) send(look());
   });
 }
 

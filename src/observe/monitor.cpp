@@ -1,5 +1,6 @@
 #include "observe/monitor.hpp"
 
+#include "core/sleep.hpp"
 #include "json/writer.hpp"
 #include "observe/alerter.hpp"
 #include "observe/exporter.hpp"
@@ -45,11 +46,7 @@ class Monitor final : public Companion {
     if (site.is_for_failure) return;
     if (settings.metrics) serve(*settings.metrics);
     thread_ = std::jthread([this](const std::stop_token& stop) {
-      std::mutex unshared;
-      std::unique_lock lock(unshared);
-      std::condition_variable_any never_notified;
-      while (!never_notified.wait_for(lock, stop, look_gap, [&] { return stop.stop_requested(); }))
-        look(site_.controls.vitals(), false);
+      while (sleep_unless_stopped(stop, look_gap)) look(site_.controls.vitals(), false);
     });
   }
 

@@ -3,8 +3,7 @@
 #include "core/clock.hpp"
 #include "core/hash.hpp"
 #include "core/host_name.hpp"
-
-#include <condition_variable>
+#include "core/sleep.hpp"
 
 namespace bycatch::bucket {
 namespace {
@@ -30,8 +29,6 @@ Presence::Presence(const Home& home, std::string label)
 // NOLINTBEGIN(bugprone-empty-catch)
 void Presence::show(const std::stop_token& stop) {
   const Log& log = replica_.log();
-  std::mutex unshared;
-  std::unique_lock lock(unshared);
   Clock clock;
   ObjectMarks shown;
   Duration shown_at{};
@@ -46,7 +43,7 @@ void Presence::show(const std::stop_token& stop) {
       shown = std::move(marks);
     } catch (...) {
     }
-  } while (!std::condition_variable_any().wait_for(lock, stop, least_sign_gap, [&] { return stop.stop_requested(); }));
+  } while (sleep_unless_stopped(stop, least_sign_gap));
 }
 
 ObjectMarks Presence::sign() {

@@ -1,10 +1,10 @@
 #include "store/postgres/seats.hpp"
 
+#include "core/sleep.hpp"
 #include "json/number.hpp"
 #include "store/postgres/database.hpp"
 
 #include <atomic>
-#include <condition_variable>
 #include <set>
 #include <thread>
 
@@ -91,13 +91,8 @@ class Seats final : public Membership {
   }
 
   void watch(const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any never_notified;
     try {
-      while (!has_changed_ &&
-             !never_notified.wait_for(lock, stop, std::chrono::seconds(1), [&] { return stop.stop_requested(); }))
-        has_changed_ = adopt_seats();
+      while (!has_changed_ && sleep_unless_stopped(stop, std::chrono::seconds(1))) has_changed_ = adopt_seats();
     } catch (const Exception&) {
       lose_seats();
     }
