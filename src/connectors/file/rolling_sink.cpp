@@ -16,11 +16,11 @@ namespace bycatch::file {
 RollingSink::RollingSink(Path path, FileMode mode, std::optional<formats::CsvStyle> csv, Roll roll)
     : path_(std::move(path)),
       mode_(mode),
-      roll_(roll),
       encoder_(std::move(csv)),
       directory_(directory_of(path_.resolved)),
       prefix_(std::filesystem::path(path_.resolved).stem().string() + "-"),
-      extension_(std::filesystem::path(path_.resolved).extension()) {}
+      extension_(std::filesystem::path(path_.resolved).extension()),
+      roller_(roll, mutex_, open_part()) {}
 
 std::optional<RollingSink::State> RollingSink::parse(const std::string& text) const {
   if (!is_rolling_state(text)) return std::nullopt;
@@ -74,9 +74,7 @@ std::string RollingSink::open(const Context& context, const std::optional<std::s
   // Each file has its own header, so new columns need only a new file.
   encoder_.open(encoder_.has_given_columns() ? std::vector<std::string>() : state_.columns, path_.resolved);
   unpublished_ = state_.number;
-  timer_error_ = nullptr;
-  is_committed_ = true;
-  if (roll_.every) timer_ = std::jthread([this](const std::stop_token& stop) { watch_time(stop); });
+  roller_.start();
   return seal(false);
 }
 
@@ -120,24 +118,24 @@ void RollingSink::adopt_files() {
 void RollingSink::write(Rows& rows, std::vector<Rejection>& rejections) {
   const Encoder::Text text = encoder_.text_of(rows, rejections);
   const std::scoped_lock lock(mutex_);
-  for (std::size_t start = 0; start < text.bytes.size();) {
-    is_sealed_ = is_committed_ = false;
-    if (!part_) {
-      part_ = context_->files->open(path_of(state_.number, true), FileSystem::Mode::append);
-      part_began_ = std::chrono::steady_clock::now();
-      const std::string header = encoder_.header();
-      part_->write(header);
-      state_.length = header.size();
-    }
-    // A file ends with the row that takes it to its size.
-    const std::uint64_t size = roll_.size.value_or(INT64_MAX);
-    const auto last = std::ranges::lower_bound(text.ends, start + (size > state_.length ? size - state_.length : 1));
-    const std::size_t end = last != text.ends.end() ? *last : text.bytes.size();
-    part_->write(text.bytes.substr(start, end - start));
-    state_.length += end - start;
-    start = end;
-    if (state_.length >= size) finish_part();
-  }
+  roller_.write(text, encoder_);
+}
+
+Roller::Output RollingSink::open_part() {
+  const auto append = [this](std::string_view bytes) {
+    part_->write(bytes);
+    state_.length += bytes.size();
+  };
+  const auto publish = [this](const std::exception_ptr& last_failure) {
+    // After a sync that failed, one that succeeds proves nothing.
+    if (last_failure) std::rethrow_exception(last_failure);
+    finish_part();
+    publish_before(state_.number);
+  };
+  return {.begin = [this] { part_ = context_->files->open(path_of(state_.number, true), FileSystem::Mode::append); },
+          .append = append,
+          .finish = [this] { finish_part(); },
+          .publish = publish};
 }
 
 void RollingSink::finish_part() {
@@ -147,16 +145,10 @@ void RollingSink::finish_part() {
   state_.length = 0;
 }
 
-bool RollingSink::is_due() const {
-  return part_ && roll_.every && std::chrono::steady_clock::now() - part_began_ >= *roll_.every;
-}
-
 std::string RollingSink::seal(bool last) {
   const std::scoped_lock lock(mutex_);
-  if (timer_error_) std::rethrow_exception(timer_error_);
-  if (part_ && (last || is_due())) finish_part();
+  roller_.seal(last);
   sealed_number_ = state_.number;
-  is_sealed_ = true;
   std::ostringstream text;
   text << fmt::format("{}{} {} {} ", last ? "roll done " : unfinished_roll_prefix, state_.first, state_.number,
                       state_.length)
@@ -173,7 +165,7 @@ void RollingSink::sync() {
 
 void RollingSink::committed() {
   const std::scoped_lock lock(mutex_);
-  is_committed_ = is_sealed_;
+  roller_.committed();
   publish_before(sealed_number_);
 }
 
@@ -185,23 +177,8 @@ void RollingSink::publish_before(std::int64_t number) {
   context_->files->sync_directory(directory_);
 }
 
-/// While the source is idle there are no commits, and a part that is wholly committed needs none.
-void RollingSink::watch_time(const std::stop_token& stop) {
-  std::condition_variable_any never;
-  std::unique_lock lock(mutex_);
-  try {
-    while (!never.wait_for(lock, stop, std::chrono::milliseconds(100), [&] { return stop.stop_requested(); })) {
-      if (!is_committed_ || !is_due()) continue;
-      finish_part();
-      publish_before(state_.number);
-    }
-  } catch (...) {
-    timer_error_ = std::current_exception();
-  }
-}
-
 void RollingSink::close() noexcept {
-  timer_ = {};
+  roller_.stop();
   part_.reset();
   if (lock_) context_->files->forget_output(path_.resolved);
   lock_.reset();

@@ -1,19 +1,11 @@
 #pragma once
 
 #include "connectors/file/connector.hpp"
-#include "connectors/file/encoder.hpp"
+#include "connectors/file/roller.hpp"
 #include "core/audit.hpp"
 #include "io/file_system.hpp"
 
-#include <condition_variable>
-#include <thread>
-
 namespace bycatch::file {
-
-struct Roll {
-  std::optional<std::uint64_t> size;
-  std::optional<Duration> every;
-};
 
 /// Writes `out.jsonl` as `out-000001.jsonl` and so on. Each is a hidden part until all in it is committed, and then
 /// gets its name.
@@ -47,14 +39,12 @@ class RollingSink final : public Sink, public AuditableSink {
   std::unique_ptr<File> open_to_read(std::int64_t number) const;
   void recover_parts();
   void adopt_files();
+  Roller::Output open_part();
   void finish_part();
   void publish_before(std::int64_t number);
-  bool is_due() const;
-  void watch_time(const std::stop_token& stop);
 
   Path path_;
   FileMode mode_;
-  Roll roll_;
   Encoder encoder_;
   std::string directory_;
   std::string prefix_;
@@ -65,13 +55,9 @@ class RollingSink final : public Sink, public AuditableSink {
   std::mutex mutex_;  ///< Guards what follows from the timer.
   State state_;
   std::unique_ptr<File> part_;
-  std::chrono::steady_clock::time_point part_began_;
   std::int64_t unpublished_ = 1;  ///< The first file that has no name yet.
   std::int64_t sealed_number_ = 1;
-  bool is_sealed_ = true;     ///< Nothing was written since the last seal.
-  bool is_committed_ = true;  ///< Nothing was written since the last commit.
-  std::exception_ptr timer_error_;
-  std::jthread timer_;
+  Roller roller_;
 };
 
 }  // namespace bycatch::file

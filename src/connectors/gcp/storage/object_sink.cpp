@@ -1,14 +1,12 @@
 #include "connectors/gcp/storage/object_sink.hpp"
 
-#include "connectors/file/encoder.hpp"
+#include "connectors/file/roller.hpp"
 #include "connectors/gcp/storage/output_objects.hpp"
-#include "core/clock.hpp"
 #include "core/random_id.hpp"
 #include "core/text.hpp"
 #include "io/scratch.hpp"
 
-#include <condition_variable>
-#include <thread>
+#include <mutex>
 #include <utility>
 
 namespace bycatch::gcp::storage {
@@ -43,8 +41,7 @@ class ObjectSink final : public Sink {
       state_.first = state_.next = std::max(state_.next, number + 1);
     }
     encoder_.open(encoder_.has_given_columns() ? std::vector<std::string>() : state_.columns, state_.url);
-    is_committed_ = is_sealed_ = true;
-    timer_ = std::jthread([this](const std::stop_token& stop) { watch_time(stop); });
+    roller_.start();
     return state_.to_string();
   }
 
@@ -53,32 +50,14 @@ class ObjectSink final : public Sink {
   void write(Rows& rows, std::vector<Rejection>& rejections) override {
     const file::Encoder::Text text = encoder_.text_of(rows, rejections);
     const std::scoped_lock lock(mutex_);
-    for (std::size_t start = 0; start < text.bytes.size();) {
-      is_sealed_ = is_committed_ = false;
-      if (!lines_) lines_ = std::make_unique<Scratch>(*context_->files, context_->state_dir);
-      if (!draft_) {
-        draft_ = Draft{state_.next++};
-        draft_began_ = clock_.steady();
-        lines_->append(encoder_.header());
-        draft_bytes_ = lines_->size();
-      }
-      // An object ends with the row that takes it to its size.
-      const std::uint64_t room = options_.size > draft_bytes_ ? options_.size - draft_bytes_ : 1;
-      const auto last = std::ranges::lower_bound(text.ends, start + room);
-      const std::size_t end = last != text.ends.end() ? *last : text.bytes.size();
-      lines_->append(text.bytes.substr(start, end - start));
-      draft_bytes_ += end - start;
-      start = end;
-      if (draft_bytes_ >= options_.size) finish_draft();
-    }
+    roller_.write(text, encoder_);
   }
 
   std::string seal(bool last) override {
     const std::scoped_lock lock(mutex_);
-    if (timer_error_) std::rethrow_exception(timer_error_);
-    draft_ && (last || is_due()) ? finish_draft() : end_part();
+    roller_.seal(last);
+    end_part();
     sealed_ = std::exchange(open_, {});
-    is_sealed_ = true;
     OutputState state = state_;
     state.has_ended = last;
     state.drafts = sealed_.finished;
@@ -97,12 +76,11 @@ class ObjectSink final : public Sink {
     for (const Draft& draft : errands.finished) publish_or_stop(draft);
     for (const auto& [name, parts] : errands.joins) objects_.remove(parts);
     const std::scoped_lock lock(mutex_);
-    is_committed_ = is_sealed_;
+    roller_.committed();
   }
 
   void close() noexcept override {
-    timer_ = {};
-    timer_error_ = nullptr;
+    roller_.stop();
     draft_.reset();
     lines_.reset();
     open_ = {};
@@ -156,51 +134,36 @@ class ObjectSink final : public Sink {
     open_.joins.emplace_back(joined, std::exchange(draft_->parts, {joined}));
   }
 
-  void finish_draft() {
-    end_part();
-    open_.finished.push_back(*std::exchange(draft_, {}));
-  }
-
-  bool is_due() const { return draft_ && clock_.steady() - draft_began_ >= options_.every; }
-
-  /// While the source is idle there are no commits, and a draft that is wholly committed needs none.
-  void watch_time(const std::stop_token& stop) {
-    std::condition_variable_any never;
-    std::unique_lock lock(mutex_);
-    while (!never.wait_for(lock, stop, std::chrono::milliseconds(100), [&] { return stop.stop_requested(); })) {
-      if (!is_committed_ || !is_due()) continue;
-      try {
-        // An attempt that failed may have removed the parts.
-        timer_error_ ? publish_or_warn(objects_, *draft_) : publish_or_stop(*draft_);
-        draft_.reset();
-        timer_error_ = nullptr;
-      } catch (...) {
-        // The object may exist now, so no more may be committed to its draft until this has succeeded.
-        timer_error_ = std::current_exception();
-        never.wait_for(lock, stop, std::chrono::seconds(5), [] { return false; });
-      }
-    }
+  file::Roller::Output open_draft() {
+    const auto append = [this](std::string_view bytes) {
+      if (!lines_) lines_ = std::make_unique<Scratch>(*context_->files, context_->state_dir);
+      lines_->append(bytes);
+    };
+    const auto finish = [this] {
+      end_part();
+      open_.finished.push_back(std::exchange(draft_, {}).value());
+    };
+    const auto publish = [this](const std::exception_ptr& last_failure) {
+      // An attempt that failed may have removed the parts.
+      last_failure ? publish_or_warn(objects_, draft_.value()) : publish_or_stop(draft_.value());
+      draft_.reset();
+    };
+    return {.begin = [this] { draft_ = Draft{state_.next++}; }, .append = append, .finish = finish, .publish = publish};
   }
 
   const ObjectSinkOptions options_;
   const OutputObjects objects_;
   file::Encoder encoder_;
   const Context* context_ = nullptr;
-  mutable Clock clock_;
   Errands sealed_;
 
   std::mutex mutex_;  ///< Guards what follows from the timer.
   OutputState state_;
   std::int64_t serial_ = 0;
   std::optional<Draft> draft_;
-  Duration draft_began_{};
-  std::uint64_t draft_bytes_ = 0;
   std::unique_ptr<Scratch> lines_;  ///< The draft's, of this epoch.
   Errands open_;
-  bool is_sealed_ = true;     ///< Nothing was written since the last seal.
-  bool is_committed_ = true;  ///< Nothing was written since the last commit.
-  std::exception_ptr timer_error_;
-  std::jthread timer_;
+  file::Roller roller_{{options_.size, options_.every}, mutex_, open_draft()};
 };
 
 }  // namespace
