@@ -72,7 +72,7 @@ class PubSubSource final : public Source {
     if (!subscriber_) return;
     try {
       if (const Result<> finished = subscriber_->finish(); !finished) {
-        context_->notify("warning: " + finished.error().message);
+        context_->notify(finished.error().message);
       } else if (options_.stop_when_idle && clock_.steady() >= leases_end_at_) {
         context_->files->remove(holding_mark());
       }

@@ -122,7 +122,7 @@ class ObjectSink final : public Sink {
 
   void publish_or_warn(const OutputObjects& objects, const Draft& draft) const {
     if (!objects.publish(draft))
-      context_->notify("warning: " + objects.loss_of(draft) + "; unless a reader has moved it, its records are lost");
+      context_->notify(objects.loss_of(draft) + "; unless a reader has moved it, its records are lost");
   }
 
   void end_part() {
