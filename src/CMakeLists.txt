@@ -43,7 +43,7 @@ bycatch_folder(config bycatch_core bycatch_io bycatch_json bycatch_formats bycat
   bycatch_steps bycatch_decoding bycatch_connectors_file bycatch_connectors_http bycatch_connectors_kafka
   bycatch_connectors_postgres bycatch_connectors_gcp bycatch_pq bycatch_store bycatch_triage bycatch_observe
   bycatch_needs::yaml)
-bycatch_folder(cli bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_engine bycatch_steps
+bycatch_folder(cli bycatch_core bycatch_io bycatch_json bycatch_formats bycatch_runner bycatch_engine bycatch_steps
   bycatch_store bycatch_host bycatch_triage bycatch_observe bycatch_console bycatch_config)
 find_package(CLI11 REQUIRED)
 target_link_libraries(bycatch_cli PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)

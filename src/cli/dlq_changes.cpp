@@ -2,6 +2,7 @@
 
 #include "cli/dlq.hpp"
 #include "cli/editor.hpp"
+#include "formats/splitter.hpp"
 #include "triage/changes.hpp"
 #include "triage/import.hpp"
 
@@ -19,7 +20,7 @@ void report_count(const Invocation& invocation, const char* name, std::int64_t c
 
 /// Without what editors put around a text.
 std::string as_record(std::string text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (text.starts_with(formats::byte_order_mark)) text.erase(0, formats::byte_order_mark.size());
   if (text.ends_with('\n')) text.resize(text.size() - (text.ends_with("\r\n") ? 2 : 1));
   return text;
 }

@@ -1,6 +1,7 @@
 #include "config/document.hpp"
 
 #include "core/text.hpp"
+#include "formats/splitter.hpp"
 
 #include <bycatch/error.hpp>
 
@@ -277,7 +278,7 @@ std::string read_yaml_text(const std::string& path, FileSystem& files) {
   if (text.size() > max_bytes)
     fatal(usage_error, fmt::format("{} is over {}, too large for a YAML file", path, size_text(max_bytes)));
   if (!is_text(text)) fatal(usage_error, fmt::format("{} is not UTF-8 text; save it as UTF-8", path));
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (text.starts_with(formats::byte_order_mark)) text.erase(0, formats::byte_order_mark.size());
   return text;
 }
 
