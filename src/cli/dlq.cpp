@@ -14,7 +14,7 @@ triage::Desk desk_of(const Invocation& invocation) {
                              ? triage::Redactions()
                              : config::redactions_of(invocation.arguments.file, invocation.files),
            .reveal = invocation.arguments.reveal,
-           .notify = [](const std::string& text) { log("warning: " + text); }}};
+           .notify = warn}};
 }
 
 std::optional<Duration> span_of(const std::string& text) {

@@ -1,5 +1,6 @@
 #include "cli/dlq.hpp"
 #include "cli/signals.hpp"
+#include "json/texts.hpp"
 #include "triage/replay.hpp"
 #include "triage/summaries.hpp"
 
@@ -15,18 +16,13 @@ using End = triage::Replayed::End;
 using Failures = std::vector<triage::FailureCount>;
 
 void write_failures(const Failures& failures, json::ObjectWriter& object) {
-  Buffer& out = object.key("failures");
-  out.append('[');
-  for (const triage::FailureCount& failure : failures) {
-    if (&failure != &failures.front()) out.append(',');
-    json::ObjectWriter group(out);
+  const auto write = [](const triage::FailureCount& failure, json::ObjectWriter& group) {
     write_cause(*failure.cause, group);
     group.integer("count", failure.count)
         .integer("example_id", failure.example_id)
-        .text("example_message", failure.example_message)
-        .close();
-  }
-  out.append(']');
+        .text("example_message", failure.example_message);
+  };
+  object.json("failures", json::objects_text(failures, write));
 }
 
 /// The lines that a replay and a dry run have in common.
@@ -78,14 +74,8 @@ void print_dry_run(const triage::DryReplay& result, std::int64_t replaying) {
         .integer("would_fail", result.would_fail)
         .integer("too_large", result.too_large)
         .integer("replaying", replaying)
-        .integer("unchecked", result.unchecked);
-    Buffer& out = object.key("unchecked_steps");
-    out.append('[');
-    for (const std::string& step : result.unchecked_steps) {
-      if (&step != &result.unchecked_steps.front()) out.append(',');
-      json::write_string(step, out);
-    }
-    out.append(']');
+        .integer("unchecked", result.unchecked)
+        .json("unchecked_steps", json::array_text(result.unchecked_steps, json::string_text));
     write_failures(result.failures, object);
   });
 }

@@ -58,20 +58,20 @@ ExitCode test(const Invocation& invocation) {
                                : std::filesystem::path(arguments.file.path).replace_extension(".test.yaml").string();
   int failed = 0;
   const auto results = config::run_test_cases(invocation.load().pipeline, path, invocation.files);
-  for (const auto& [name, line, differences] : results) {
+  for (const config::CaseResult& result : results) {
+    const auto& differences = result.differences;
     failed += differences.empty() ? 0 : 1;
     const std::string details = fmt::to_string(fmt::join(differences, "\n"));
     if (arguments.json) {
-      Buffer out;
-      json::ObjectWriter(out)
-          .text("name", name)
-          .integer("line", line)
-          .json("passed", differences.empty() ? "true" : "false")
-          .text("details", details)
-          .close();
-      print(std::string(out.view()) + "\n");
+      print_object([&](json::ObjectWriter& object) {
+        object.text("name", result.name)
+            .integer("line", result.line)
+            .json("passed", differences.empty() ? "true" : "false")
+            .text("details", details);
+      });
     } else if (!differences.empty()) {
-      print(printable_lines(fmt::format("{}:{}: failed: {}", path, line, name)) + printable_lines(details, "    "));
+      print(printable_lines(fmt::format("{}:{}: failed: {}", path, result.line, result.name)) +
+            printable_lines(details, "    "));
     }
   }
   if (!arguments.json) print(fmt::format("{} passed, {} failed\n", std::ssize(results) - failed, failed));

@@ -115,7 +115,7 @@ ExitCode run(const Invocation& invocation) {
   };
   const Report report = host::run(pipeline, {.folder = folder,
                                              .files = invocation.files,
-                                             .notify = [](const std::string& text) { log("warning: " + text); },
+                                             .notify = warn,
                                              .supervise = !invocation.arguments.no_supervisor,
                                              .drain = &signals.drain,
                                              .cancel = &signals.cancel,

@@ -5,7 +5,7 @@
 #include "core/text.hpp"
 #include "host/switchboard.hpp"
 #include "json/number.hpp"
-#include "json/writer.hpp"
+#include "json/texts.hpp"
 #include "store/state_folder.hpp"
 #include "triage/forward/forwarder.hpp"
 #include "triage/replay.hpp"
@@ -69,27 +69,16 @@ using Copies = std::vector<sql::Mailbox::Running>;
 std::int64_t lag_in(sql::Mailbox::Notices& notices) { return json::to_int64(notices[host::lag_notice]).value_or(0); }
 
 std::string copies_json(Copies& copies) {
-  std::vector<std::string> objects;
-  for (sql::Mailbox::Running& copy : copies) {
-    std::vector<std::string> partitions;
-    for (const std::string& partition : copy.partitions) {
-      Buffer text;
-      json::write_string(to_text(partition), text);
-      partitions.emplace_back(text.view());
-    }
-    Buffer out;
-    json::ObjectWriter(out)
-        .text("copy", copy.label)
+  const auto partition_text = [](const std::string& name) { return json::string_text(to_text(name)); };
+  return json::objects_text(copies, [&](sql::Mailbox::Running& copy, json::ObjectWriter& object) {
+    object.text("copy", copy.label)
         .text("state", copy.notices[host::activity_notice])
         .text("reason", copy.notices[host::reason_notice])
         .text("config_hash", copy.notices[host::hash_notice])
         .json("leads", copy.leads ? "true" : "false")
         .integer("lag", lag_in(copy.notices))
-        .json("partitions", fmt::format("[{}]", fmt::join(partitions, ",")))
-        .close();
-    objects.emplace_back(out.view());
-  }
-  return fmt::format("[{}]", fmt::join(objects, ","));
+        .json("partitions", json::array_text(copy.partitions, partition_text));
+  });
 }
 
 std::string copies_text(Copies& copies) {
@@ -135,24 +124,21 @@ ExitCode status(const Invocation& invocation) {
   }
 
   if (invocation.arguments.json) {
-    Buffer out;
-    json::ObjectWriter object(out);
-    object.text("name", store ? std::optional(status.name) : std::nullopt)
-        .text("state", state)
-        .json("is_running", is_running ? "true" : "false")
-        .text("reason", notice(host::reason_notice))
-        .text("config_hash", notice(host::hash_notice))
-        .integer("backlog", status.ledger.pending + lag)
-        .integer("unread_bytes", unread)
-        .integer("queued_for_replay", queued)
-        .integer("held_keys", held_keys)
-        .text("state_dir", std::filesystem::absolute(folder.path()).string());
-    Ledger::for_each_count([&](const char* name, auto count) { object.integer(name, status.ledger.*count); });
-    if (folder.is_shared()) object.json("copies", copies_json(copies));
-    object.json("this_run", ledger_json(status.this_run))
-        .json("spooled_input", has_spooled_input ? "true" : "false")
-        .close();
-    print(std::string(out.view()) + "\n");
+    print_object([&](json::ObjectWriter& object) {
+      object.text("name", store ? std::optional(status.name) : std::nullopt)
+          .text("state", state)
+          .json("is_running", is_running ? "true" : "false")
+          .text("reason", notice(host::reason_notice))
+          .text("config_hash", notice(host::hash_notice))
+          .integer("backlog", status.ledger.pending + lag)
+          .integer("unread_bytes", unread)
+          .integer("queued_for_replay", queued)
+          .integer("held_keys", held_keys)
+          .text("state_dir", std::filesystem::absolute(folder.path()).string());
+      Ledger::for_each_count([&](const char* name, auto count) { object.integer(name, status.ledger.*count); });
+      if (folder.is_shared()) object.json("copies", copies_json(copies));
+      object.json("this_run", ledger_json(status.this_run)).json("spooled_input", has_spooled_input ? "true" : "false");
+    });
   } else if (state == "new" && status.ledger == Ledger()) {
     print(fmt::format("This pipeline has not run yet.\nTo run it: {}\n", invocation.command_line("run")));
   } else {
@@ -191,8 +177,7 @@ ExitCode reset(const Invocation& invocation) {
     if (!folder.store_url().empty() && folder.is_locked_by_another())
       fatal("already_running", "this pipeline is running\n  to see its copies: " + invocation.command_line("status"));
     folder.lock();
-    const Context context{
-        &invocation.files, folder.path(), {}, [](const std::string& text) { log("warning: " + text); }};
+    const Context context{&invocation.files, folder.path(), {}, warn};
     const ResetPlan plan = plan_reset(folder, loaded, context);
     if (!plan.losses.empty() && !invocation.arguments.yes && !user_agrees(plan.losses)) {
       fatal(usage_error, "nothing was reset; --yes resets without asking");

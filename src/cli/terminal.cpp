@@ -98,6 +98,8 @@ void log(std::string_view message) {
   std::fputs(((errors_go_to_terminal() ? erase_line : "") + printable_lines(message)).c_str(), stderr);
 }
 
+void warn(const std::string& message) { log("warning: " + message); }
+
 std::string printable_lines(std::string_view text, std::string_view indent) {
   if (text.ends_with('\n')) text.remove_suffix(1);
   std::string out;

@@ -21,6 +21,7 @@ inline constexpr const char* spool_notice =
 
 /// A message on standard error, in place of any progress line. Thread-safe.
 void log(std::string_view message);
+void warn(const std::string& message);
 /// From now on, each message is an object on one line. Its beginning, such as `warning: `, gives its level.
 void log_as_json();
 /// Each line, with what a terminal would obey spelled out.

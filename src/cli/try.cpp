@@ -66,9 +66,7 @@ const Outcome& run_masking_errors(DryRun& runner, Chunk& chunk, const Chain& cha
 ExitCode check(const Invocation& invocation) {
   const config::Loaded loaded = invocation.load();
   if (invocation.arguments.json) {
-    Buffer out;
-    json::ObjectWriter(out).text("name", loaded.pipeline.name).json("valid", "true").close();
-    print(std::string(out.view()) + "\n");
+    print_object([&](json::ObjectWriter& object) { object.text("name", loaded.pipeline.name).json("valid", "true"); });
   } else {
     print(fmt::format("{} is valid\nTo see what it does: {}\n", printable(invocation.arguments.file.path),
                       invocation.command_line("try")));

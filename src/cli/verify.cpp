@@ -1,4 +1,5 @@
 #include "triage/verify.hpp"
+#include "json/texts.hpp"
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
@@ -11,13 +12,9 @@ namespace bycatch::cli {
 namespace {
 
 std::string findings_json(const Findings& findings) {
-  std::vector<std::string> objects;
-  for (const Finding& finding : findings) {
-    Buffer out;
-    json::ObjectWriter(out).text("type", finding.type).text("message", to_text(finding.message)).close();
-    objects.emplace_back(out.view());
-  }
-  return fmt::format("[{}]", fmt::join(objects, ","));
+  return json::objects_text(findings, [](const Finding& finding, json::ObjectWriter& object) {
+    object.text("type", finding.type).text("message", finding.message);
+  });
 }
 
 std::string verdict_text(const triage::Verification& result, const Findings& problems) {

@@ -1,5 +1,5 @@
 #include "config/registry.hpp"
-#include "json/writer.hpp"
+#include "json/texts.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,12 +10,6 @@ namespace bycatch::config {
 namespace {
 
 using Type = Option::Type;
-
-std::string json_string(std::string_view text) {
-  Buffer out;
-  json::write_string(text, out);
-  return std::string(out.view());
-}
 
 class SchemaWriter {
  public:
@@ -37,8 +31,8 @@ class SchemaWriter {
  private:
   std::string schema_of(const Option& option, const std::string& indent, const Option* element = nullptr) {
     std::vector<std::string> parts;
-    if (!option.doc.empty()) parts.push_back("\"description\": " + json_string(option.doc));
-    if (!option.fallback.empty()) parts.push_back("\"default\": " + json_string(option.fallback));
+    if (!option.doc.empty()) parts.push_back("\"description\": " + json::string_text(option.doc));
+    if (!option.fallback.empty()) parts.push_back("\"default\": " + json::string_text(option.fallback));
     if (element != nullptr) {
       parts.push_back(R"("type": ["array", "null"], "items": )" + schema_of(*element, indent));
     } else if (option.type != Type::any) {
@@ -51,7 +45,7 @@ class SchemaWriter {
   std::string constraints_of(const Option& option, const std::string& indent, const Option* step = nullptr) {
     if (!option.choices.empty()) {
       std::vector<std::string> choices(option.choices.size());
-      std::ranges::transform(option.choices, choices.begin(), json_string);
+      std::ranges::transform(option.choices, choices.begin(), json::string_text);
       return fmt::format(R"("anyOf": [{{"enum": [{}]}}, {{"type": "string", "pattern": "\\$\\{{"}}])",
                          fmt::join(choices, ", "));
     }
@@ -72,9 +66,9 @@ class SchemaWriter {
     std::vector<std::string> properties;
     std::vector<std::string> required;
     for (const Option& key : option.keys) {
-      properties.push_back(fmt::format("\n{}  {}: {}", indent, json_string(key.name),
+      properties.push_back(fmt::format("\n{}  {}: {}", indent, json::string_text(key.name),
                                        schema_of(key, indent + "  ", key.name == "steps" ? step : nullptr)));
-      if (key.required) required.push_back(json_string(key.name));
+      if (key.required) required.push_back(json::string_text(key.name));
     }
     return fmt::format(
         R"("type": ["object", "null"{}], "additionalProperties": false, "required": [{}], "properties": {{{}}})",

@@ -2,7 +2,7 @@
 
 #include "core/calendar.hpp"
 #include "json/number.hpp"
-#include "json/writer.hpp"
+#include "json/texts.hpp"
 
 #include <fmt/format.h>
 
@@ -82,9 +82,7 @@ struct Seen {
 std::string yaml_scalar(std::string_view text) {
   const auto is_plain = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '/'; };
   if (!text.empty() && std::ranges::all_of(text, is_plain) && to_lower(text) != "null") return std::string(text);
-  Buffer out;
-  json::write_string(text, out);
-  return std::string(out.view());
+  return json::string_text(text);
 }
 
 std::string propose_fields(const RecordReader& sample, std::size_t indent) {

@@ -2,7 +2,7 @@
 
 #include "core/calendar.hpp"
 #include "core/clock.hpp"
-#include "json/writer.hpp"
+#include "json/texts.hpp"
 
 #include <fmt/format.h>
 
@@ -12,18 +12,6 @@ namespace bycatch::console {
 namespace {
 
 constexpr std::int64_t points_per_chart = 90;
-
-template <class List, class Write>
-void write_list(Buffer& out, const List& list, Write write) {
-  out.append('[');
-  for (bool is_first = true; const auto& element : list) {
-    if (!std::exchange(is_first, false)) out.append(',');
-    json::ObjectWriter object(out);
-    write(element, object);
-    object.close();
-  }
-  out.append(']');
-}
 
 std::int64_t milliseconds_of(Time time) { return time.time_since_epoch() / std::chrono::milliseconds(1); }
 
@@ -45,21 +33,26 @@ std::string overview_json(const observe::StateFiles& files, Duration span) {
   Buffer out;
   json::ObjectWriter object(out);
   object.integer("from", milliseconds_of(end - span)).integer("to", milliseconds_of(end));
-  write_list(object.key("points"), points, [](const auto& entry, json::ObjectWriter& each) {
-    const observe::Sample& point = entry.second;
-    each.integer("at", milliseconds_of(point.at)).integer("records", point.records).integer("dead", point.dead);
-  });
-  write_list(object.key("tiers"), flow.tiers, [](const auto& tier, json::ObjectWriter& each) {
-    each.text("name", tier.first).json("share", fmt::format("{}", tier.second));
-  });
-  write_list(object.key("stages"), flow.stages, [](const observe::Flow::Stage& stage, json::ObjectWriter& each) {
-    each.text("name", stage.name).json("is_sink", stage.is_sink ? "true" : "false").integer("entered", stage.entered);
-  });
-  write_list(object.key("alerts"), files.alerts().incidents, [](const auto& entry, json::ObjectWriter& each) {
-    const observe::Alert& alert = entry.second.alert;
-    each.text("severity", name_of(alert.severity)).text("title", alert.title).text("details", alert.details);
-    each.text("since", format_utc(entry.second.since));
-  });
+  object.json(
+      "points", json::objects_text(points, [](const auto& entry, json::ObjectWriter& each) {
+        const observe::Sample& point = entry.second;
+        each.integer("at", milliseconds_of(point.at)).integer("records", point.records).integer("dead", point.dead);
+      }));
+  object.json("tiers", json::objects_text(flow.tiers, [](const auto& tier, json::ObjectWriter& each) {
+                each.text("name", tier.first).json("share", fmt::format("{}", tier.second));
+              }));
+  object.json("stages",
+              json::objects_text(flow.stages, [](const observe::Flow::Stage& stage, json::ObjectWriter& each) {
+                each.text("name", stage.name)
+                    .json("is_sink", stage.is_sink ? "true" : "false")
+                    .integer("entered", stage.entered);
+              }));
+  object.json(
+      "alerts", json::objects_text(files.alerts().incidents, [](const auto& entry, json::ObjectWriter& each) {
+        const observe::Alert& alert = entry.second.alert;
+        each.text("severity", name_of(alert.severity)).text("title", alert.title).text("details", alert.details);
+        each.text("since", format_utc(entry.second.since));
+      }));
   object.close();
   return std::string(out.view());
 }

@@ -1,19 +1,12 @@
 #include "observe/prometheus_rules.hpp"
 
 #include "core/text.hpp"
-#include "json/writer.hpp"
+#include "json/texts.hpp"
 
 #include <fmt/format.h>
 
 namespace bycatch::observe {
 namespace {
-
-/// A JSON string is a YAML string too.
-std::string yaml_string(std::string_view text) {
-  Buffer out;
-  json::write_string(text, out);
-  return std::string(out.view());
-}
 
 std::string span(Duration duration) {
   return fmt::format("{}s", std::max<std::int64_t>(1, std::chrono::ceil<std::chrono::seconds>(duration).count()));
@@ -22,14 +15,14 @@ std::string span(Duration duration) {
 }  // namespace
 
 std::string prometheus_rules(const std::string& pipeline_name, const Rules& rules) {
-  std::string out = fmt::format("groups:\n  - name: {}\n    rules:\n", yaml_string("bycatch-" + pipeline_name));
+  std::string out = fmt::format("groups:\n  - name: {}\n    rules:\n", json::string_text("bycatch-" + pipeline_name));
   const auto add = [&](const char* name, const Rule& rule, const std::string& expression, const std::string& summary,
                        Duration lasting = {}) {
     if (!rule.is_on) return;
-    out += fmt::format("      - alert: Bycatch{}\n        expr: {}\n", name, yaml_string(expression));
+    out += fmt::format("      - alert: Bycatch{}\n        expr: {}\n", name, json::string_text(expression));
     if (lasting > Duration()) out += fmt::format("        for: {}\n", span(lasting));
     out += fmt::format("        labels: {{severity: {}}}\n        annotations: {{summary: {}}}\n",
-                       name_of(rule.severity), yaml_string(pipeline_name + ": " + summary));
+                       name_of(rule.severity), json::string_text(pipeline_name + ": " + summary));
   };
   const auto metric = [&](const char* name, const char* more_labels = "") {
     return fmt::format("bycatch_{}{{pipeline=\"{}\"{}}}", name, pipeline_name, more_labels);
