@@ -16,8 +16,7 @@ bycatch_folder(pq bycatch_core)
 find_path(BYCATCH_pq_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql pgsql REQUIRED)
 target_include_directories(bycatch_pq SYSTEM PUBLIC $<BUILD_INTERFACE:${BYCATCH_pq_INCLUDE_DIR}>)
 bycatch_folder(connectors/file bycatch_core bycatch_io bycatch_json bycatch_formats bycatch_options bycatch_decoding)
-bycatch_folder(connectors/http bycatch_core bycatch_io bycatch_json bycatch_options bycatch_steps Threads::Threads
-  ${CMAKE_DL_LIBS})
+bycatch_folder(connectors/http bycatch_core bycatch_io bycatch_json bycatch_options bycatch_steps Threads::Threads)
 # Only its headers: libcurl is loaded when it is first used.
 find_path(BYCATCH_curl_INCLUDE_DIR curl/curl.h REQUIRED)
 target_include_directories(bycatch_connectors_http SYSTEM PRIVATE ${BYCATCH_curl_INCLUDE_DIR})

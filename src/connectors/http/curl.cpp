@@ -1,8 +1,9 @@
 #include "connectors/http/curl.hpp"
 
+#include "core/shared_library.hpp"
+
 #include <bycatch/error.hpp>
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 namespace bycatch::http {
@@ -11,16 +12,14 @@ namespace {
 /// The first with `CURLOPT_PROTOCOLS_STR`.
 constexpr unsigned oldest_version = 0x075500;
 
-[[noreturn]] void refuse(std::string_view why) {
-  fatal("no_libcurl", fmt::format("HTTP needs libcurl 7.85 or later: {}", why));
-}
+constexpr const char* curl_need = "HTTP needs libcurl 7.85 or later";
+
+[[noreturn]] void refuse(std::string_view why) { fatal("missing_library", fmt::format("{}: {}", curl_need, why)); }
 
 Curl load() {
-  void* const library = ::dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) refuse(::dlerror());
+  const SharedLibrary library("libcurl.so.4", curl_need);
   const auto find = [&]<class Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(::dlsym(library, name));
-    if (function == nullptr) refuse(::dlerror());
+    function = reinterpret_cast<Function*>(library.find(name));
   };
 
   decltype(&curl_version_info) version_info = nullptr;
