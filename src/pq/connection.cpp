@@ -68,6 +68,13 @@ std::string code_of_failure(const PGconn* failed, const Keywords& keywords) {
 
 bool is_valid_url(const std::string& url) { return !trim(url).empty() && options_of(url) != nullptr; }
 
+std::vector<const char*> pointers_to(const Parameters& parameters) {
+  std::vector<const char*> pointers;
+  pointers.reserve(parameters.size());
+  for (const auto& parameter : parameters) pointers.push_back(parameter ? parameter->c_str() : nullptr);
+  return pointers;
+}
+
 Connection::Connection(const std::string& url, std::string subject)
     : subject_(std::move(subject)), connection_(nullptr, PQ(finish)) {
   if (!is_valid_url(url))
@@ -86,8 +93,7 @@ Connection::Connection(const std::string& url, std::string subject)
 }
 
 std::expected<Rows, Refusal> Connection::attempt(const std::string& sql, const Parameters& parameters) {
-  std::vector<const char*> values;
-  for (const auto& parameter : parameters) values.push_back(parameter ? parameter->c_str() : nullptr);
+  const std::vector<const char*> values = pointers_to(parameters);
   return outcome_of(PQ(execParams)(handle(), sql.c_str(), static_cast<int>(values.size()), nullptr, values.data(),
                                    nullptr, nullptr, 0));
 }

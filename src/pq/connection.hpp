@@ -16,6 +16,9 @@ bool is_valid_url(const std::string& url);
 /// In text form; nothing is NULL.
 using Parameters = std::vector<std::optional<std::string>>;
 
+/// As libpq takes them. They point into the parameters.
+std::vector<const char*> pointers_to(const Parameters& parameters);
+
 /// A session in UTF-8, for one thread at a time. Its commits are durable, and both ends notice within about half a
 /// minute that the other's machine is gone. A fault that may pass is thrown as a setback, and any other as fatal.
 class Connection {

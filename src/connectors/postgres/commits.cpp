@@ -11,6 +11,8 @@ namespace {
 constexpr const char* columns =
     "(store text, writer text, epoch bigint NOT NULL, fenced_at timestamptz, PRIMARY KEY (store, writer))";
 
+constexpr const char* taken_over = "the PostgreSQL sink: another copy has taken over from this one";
+
 constexpr const char* has_privileges = R"(
 SELECT bool_and(has_table_privilege(to_regclass($1), privilege)), quote_ident(current_user)
 FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) privilege)";
@@ -65,7 +67,7 @@ void Commits::enrol(const EpochId& last) {
                                   "DO UPDATE SET epoch = $3 WHERE old.fenced_at IS NULL RETURNING 1",
                                   quoted_),
                       {last.store, last.writer, std::to_string(last.number)});
-  if (enrolled.count() == 0) fatal(setback_error, "the PostgreSQL sink: another copy has taken over from this one");
+  if (enrolled.count() == 0) fatal(setback_error, taken_over);
   // They are kept a while, since several copies may be asking about the same epoch.
   connection_.run(fmt::format("DELETE FROM {} WHERE fenced_at < now() - interval '1 hour'", quoted_));
 }
@@ -75,7 +77,7 @@ void Commits::record(const EpochId& epoch) {
       fmt::format("UPDATE {} SET epoch = $3 WHERE store = $1 AND writer = $2 AND fenced_at IS NULL RETURNING 1",
                   quoted_),
       {epoch.store, epoch.writer, std::to_string(epoch.number)});
-  if (recorded.count() == 0) fatal(setback_error, "the PostgreSQL sink: another copy has taken over from this one");
+  if (recorded.count() == 0) fatal(setback_error, taken_over);
 }
 
 std::optional<std::int64_t> Commits::final_epoch(const EpochId& writer) {

@@ -28,13 +28,6 @@ std::string names_of(const std::vector<const Column*>& columns) {
   return names;
 }
 
-std::vector<const char*> pointers_to(const pq::Parameters& cells) {
-  std::vector<const char*> pointers;
-  pointers.reserve(cells.size());
-  for (const auto& cell : cells) pointers.push_back(cell ? cell->c_str() : nullptr);
-  return pointers;
-}
-
 bool put_rows(PGconn* handle, const Lines& lines, Slice slice) {
   for (std::size_t at = 0; at < slice.size();) {
     const std::size_t start = lines[slice[at]].start;
@@ -182,7 +175,7 @@ std::optional<Failure> Statements::insert(const Lines& lines, Slice slice) {
       prepared_[kind] = name;
     }
     return connection_.outcome_of(PQ(execPrepared)(handle, prepared_[kind].c_str(), static_cast<int>(cells.size()),
-                                                   pointers_to(cells).data(), nullptr, nullptr, 0));
+                                                   pq::pointers_to(cells).data(), nullptr, nullptr, 0));
   };
   auto outcome = run();
   if (outcome) return {};
@@ -248,7 +241,7 @@ bool Statements::is_unreadable(const Lines& lines, std::size_t row, std::string_
   undo();
   const auto outcome =
       connection_.outcome_of(PQ(execParams)(connection_.handle(), "SELECT", static_cast<int>(types.size()),
-                                            types.data(), pointers_to(cells).data(), nullptr, nullptr, 0));
+                                            types.data(), pq::pointers_to(cells).data(), nullptr, nullptr, 0));
   if (!outcome && culprit_of(outcome.error()) == Culprit::other) stop_for(outcome.error(), connection_);
   return !outcome && outcome.error().sqlstate == sqlstate;
 }

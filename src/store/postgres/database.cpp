@@ -63,6 +63,8 @@ std::string translated(std::string_view sql) {
 
 }  // namespace
 
+void refuse_lost_session() { fatal(setback_error, "the PostgreSQL store: the connection was lost"); }
+
 std::string schema_of(std::string_view pipeline_name) {
   constexpr std::size_t max_identifier_bytes = 63;
   std::string name = fmt::format("bycatch_{}", to_text(pipeline_name));
@@ -134,12 +136,9 @@ class Database::Prepared final : public sql::Statement {
            0;
   }
   bool send_to_run(PGconn* connection) const {
-    std::vector<const char*> values;
+    const std::vector<const char*> values = pq::pointers_to(values_);
     std::vector<int> sizes;
-    for (const auto& value : values_) {
-      values.push_back(value ? value->data() : nullptr);
-      sizes.push_back(value ? static_cast<int>(value->size()) : 0);
-    }
+    for (const auto& value : values_) sizes.push_back(value ? static_cast<int>(value->size()) : 0);
     const std::vector<int> binary(values.size(), 1);
     return PQ(sendQueryPrepared)(connection, name_.c_str(), static_cast<int>(values.size()), values.data(),
                                  sizes.data(), binary.data(), 0) != 0;
@@ -169,7 +168,7 @@ Database::~Database() = default;
 
 void Database::connect_if_needed() {
   if (connection_ && !connection_->is_lost()) return;
-  if (is_in_transaction_) fatal(setback_error, "the PostgreSQL store: the connection was lost");
+  if (is_in_transaction_) refuse_lost_session();
   for (const auto& [sql, statement] : statements_) statement->forget();
   unconfirmed_.clear();
   unanswered_ = 0;

@@ -10,6 +10,9 @@ namespace bycatch::postgres {
 /// The schema of a pipeline, not quoted.
 std::string schema_of(std::string_view pipeline_name);
 
+/// A setback, for work that cannot go on in another session.
+[[noreturn]] void refuse_lost_session();
+
 /// A session that sees one pipeline's schema, which need not exist yet. It connects when it is first used, and again
 /// after a call that lost the connection. That call throws a setback.
 ///

@@ -46,7 +46,7 @@ class Seats final : public Membership {
   void connect(const std::string& url) {
     database_.emplace(url, pipeline_name_).connection();
     // The locks ended with the session.
-    database_->on_reconnect([] { fatal(setback_error, "the PostgreSQL store: the connection was lost"); });
+    database_->on_reconnect(refuse_lost_session);
   }
 
   void choose_seats() {

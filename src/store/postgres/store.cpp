@@ -64,7 +64,7 @@ std::vector<std::string> PostgresStore::claim(const Assignment* assignment) {
     for (Query row = database_.query("SELECT id FROM writers WHERE is_void ORDER BY life"); row.next();)
       displaced_.push_back(row.text(0));
   });
-  database_.on_reconnect([] { fatal(setback_error, "the PostgreSQL store: the connection was lost"); });
+  database_.on_reconnect(refuse_lost_session);
   writer_ = undecided_ = writer;
   narrow_to(is_sole ? Share() : Share{"own_pending", "own_partitions", assignment->leads});
   return displaced_;
