@@ -405,7 +405,6 @@ class Loader {
     chain.steps.push_back(std::move(route));
   }
 
-  /// An output must not be a file that the pipeline reads, even through a link or a redirection.
   const PipelineFile& file_;
   FileSystem& files_;
   std::string text_;

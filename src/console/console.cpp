@@ -3,6 +3,7 @@
 #include "console/overview.hpp"
 #include "console/own_command.hpp"
 #include "console/page.hpp"
+#include "core/random_id.hpp"
 #include "core/text.hpp"
 #include "json/number.hpp"
 #include "json/writer.hpp"
@@ -14,7 +15,6 @@
 
 #include <algorithm>
 #include <array>
-#include <random>
 #include <ranges>
 
 namespace bycatch::console {
@@ -44,10 +44,7 @@ const std::array<Route, 11> routes{{
     {"/api/update", true, {"update"}},
 }};
 
-std::string random_token() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
-}
+std::string random_token() { return random_id() + random_id(); }
 
 /// Takes as long wherever the first difference is.
 bool is_same_secret(std::string_view given, std::string_view secret) {

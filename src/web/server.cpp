@@ -16,7 +16,7 @@ constexpr std::size_t thread_count = 4;
 
 httplib::Server::Handler adapted(const Server::Handler& handler) {
   return [handler](const httplib::Request& from, httplib::Response& to) {
-    Request request{from.method, from.path, {from.params.begin(), from.params.end()}, {}, from.body};
+    Request request{from.path, {from.params.begin(), from.params.end()}, {}, from.body};
     for (const auto& [name, value] : from.headers) request.headers[to_lower(name)] = value;
     Response response;
     try {

@@ -9,7 +9,6 @@
 namespace bycatch::web {
 
 struct Request {
-  std::string method;
   std::string path;
   std::map<std::string, std::string> parameters;  ///< Of the query.
   std::map<std::string, std::string> headers;     ///< By name in lower case.

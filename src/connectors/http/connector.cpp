@@ -145,7 +145,6 @@ Step make_caller(const Setting& owner, Workshop& workshop) {
   return calling_step(std::move(recipe));
 }
 
-/// All its work is done by its sender.
 }  // namespace
 
 StepComponent step_component() {
