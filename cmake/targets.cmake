@@ -36,9 +36,10 @@ endfunction()
 function(bycatch_folder path)
   string(REPLACE "/" "_" target "bycatch_${path}")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${path}/*.cpp")
-  # Each `connector.cpp` declares options, so that every build knows the keys. The rest needs Google's libraries.
+  # Each `connector.cpp` declares options, so that every build knows the keys, and every build's tests fuzz
+  # `output_state.cpp`. The rest needs Google's libraries.
   if(path STREQUAL "connectors/gcp" AND NOT BYCATCH_CLOUD)
-    list(FILTER sources INCLUDE REGEX "/connector.cpp$")
+    list(FILTER sources INCLUDE REGEX "/(connector|output_state).cpp$")
   endif()
   bycatch_units(units ${sources})
   add_library(${target} STATIC ${units})

@@ -17,13 +17,6 @@ namespace {
 
 using namespace std::string_literals;
 
-/// A text may be refused. If not, what is made of it must survive being stored again.
-template <class Rewrite>
-void require_stable(std::string_view text, Rewrite rewrite) {
-  std::string once;
-  if (is_accepted([&] { once = rewrite(std::string(text)); })) require(rewrite(once) == once);
-}
-
 void fuzz_checkpoint(std::string_view input) {
   require_stable(input, [](const std::string& text) { return file::Mark::parse(text, "in").to_string(); });
   require_stable(input, [](const std::string& text) { return kafka::Position::parse(text).text(); });

@@ -7,7 +7,7 @@ namespace bycatch::fuzz {
 
 std::vector<Target> all_targets() {
   std::vector<Target> all;
-  for (const auto& some : {value_targets(), input_targets(), state_targets()})
+  for (const auto& some : {value_targets(), input_targets(), state_targets(), storage_targets()})
     all.insert(all.end(), some.begin(), some.end());
   return all;
 }

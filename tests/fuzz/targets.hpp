@@ -20,6 +20,7 @@ struct Target {
 std::vector<Target> value_targets();
 std::vector<Target> input_targets();
 std::vector<Target> state_targets();
+std::vector<Target> storage_targets();
 std::vector<Target> all_targets();
 
 /// Throws `std::logic_error`, which no target catches.
@@ -37,6 +38,13 @@ bool is_accepted(Action action) {
   } catch (const Exception&) {
     return false;
   }
+}
+
+/// A text may be refused. If not, what is made of it must survive being stored again.
+template <class Rewrite>
+void require_stable(std::string_view text, Rewrite rewrite) {
+  std::string once;
+  if (is_accepted([&] { once = rewrite(std::string(text)); })) require(rewrite(once) == once);
 }
 
 }  // namespace bycatch::fuzz

@@ -14,22 +14,12 @@
 namespace bycatch::gcp::storage {
 namespace {
 
-constexpr std::string_view scheme = "gs://";
 constexpr std::string_view glob_signs = "*?[";
-
-std::optional<Address> parse_url(std::string_view url) {
-  if (!url.starts_with(scheme) || url.find_first_of("\r\n") != std::string_view::npos) return std::nullopt;
-  url.remove_prefix(scheme.size());
-  const std::string_view bucket = url.substr(0, url.find('/'));
-  if (bucket.empty() || bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string_view::npos)
-    return std::nullopt;
-  return Address{std::string(bucket), std::string(url.substr(std::min(url.size(), bucket.size() + 1)))};
-}
 
 Address address_of(const Setting& gcs, bool may_be_glob, Problems& problems) {
   if (!is_built) report_not_built(gcs, problems);
   const Setting& url = gcs["url"];
-  Address address = parse_url(url.text).value_or(Address());
+  Address address = Address::parse(url.text).value_or(Address());
   if (url.is_set() && address.bucket.empty())
     problems.add(url.place, url.shown() + " is not a Cloud Storage URL", "it has the form gs://BUCKET/PATH");
   if (!may_be_glob && address.path.find_first_of(glob_signs) != std::string::npos)
@@ -122,7 +112,7 @@ std::string store_url_of(const Setting& gcs, Problems& problems) {
 
 ObjectPlace open_store_place(const std::string& store_url) {
   const std::size_t end = store_url.find('\n');
-  std::optional<Address> address = parse_url(store_url.substr(0, end));
+  std::optional<Address> address = Address::parse(store_url.substr(0, end));
   if (!address) fatal(usage_error, "a store in a bucket has the form gs://BUCKET/PATH");
   if (end != std::string::npos) address->emulator = store_url.substr(end + 1);
   if constexpr (is_built) {

@@ -101,10 +101,9 @@ class ObjectSink final : public Sink {
 
  private:
   OutputObjects objects_at(const std::string& url) const {
-    const std::size_t start = url.find("//") + 2;
-    const std::size_t slash = url.find('/', start);
-    return {{url.substr(start, slash - start), url.substr(slash + 1), options_.address.emulator},
-            options_.pipeline_name};
+    Address address = Address::parse(url).value();
+    address.emulator = options_.address.emulator;
+    return {address, options_.pipeline_name};
   }
 
   /// What was committed gets its name, and the rest is written again.

@@ -1,6 +1,7 @@
 #include "connectors/gcp/storage/output_state.hpp"
 
 #include "connectors/file/encoder.hpp"
+#include "connectors/gcp/storage/address.hpp"
 
 #include <iomanip>
 #include <sstream>
@@ -23,7 +24,9 @@ std::optional<OutputState> OutputState::parse(const std::string& text) {
     Draft& draft = state.drafts.emplace_back();
     for (in >> draft.number >> parts; parts > 0 && in; --parts) in >> std::quoted(draft.parts.emplace_back());
   }
-  if (!in) fatal("damaged_state", "what is stored about the output objects is damaged");
+  const auto is_empty = [](const Draft& draft) { return draft.parts.empty(); };
+  if (!in || !Address::parse(state.url) || std::ranges::any_of(state.drafts, is_empty))
+    fatal("damaged_state", "what is stored about the output objects is damaged");
   state.columns = file::read_columns(in);
   return state;
 }
