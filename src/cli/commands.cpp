@@ -29,9 +29,7 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "bycatch " BYCATCH_VERSION);
     app_.require_subcommand(1);
-    app_.footer(
-        "Exit codes: 0 done, 1 fatal error, 2 bad usage or configuration, 3 paused, 4 dead letters (see `run "
-        "--help`), 5 `verify` found a problem.");
+    app_.footer(exit_codes_text());
 
     CLI::App& starter = add(app_, "init", "Write a commented starter pipeline", init);
     starter.add_option("FILE", arguments_.file.path, "Where to write it (pipeline.yaml)");
@@ -139,7 +137,8 @@ class CommandLine {
   }
 
   void add_eval() {
-    CLI::App& app = *app_.add_subcommand("eval", "Print the result of a rule as JSON: eval EXPR");
+    CLI::App& app = *app_.add_subcommand("eval", "Print the result of a rule as JSON");
+    app.footer("EXPR is the rule, in quotes: `bycatch eval '1 + 2'`.");
     app.add_option("--record", arguments_.record, "The record that the rule sees, as JSON");
     // Taken as an extra, so that a rule may start with a minus sign.
     app.allow_extras()->callback([this, &app] {

@@ -16,6 +16,14 @@ struct Section {
   std::vector<Entry> options{};
 };
 
+/// By code.
+constexpr std::array exit_meanings = {"Success. A run has finished or was stopped, with every record accounted for.",
+                                      "A fatal error.",
+                                      "Bad usage or configuration, or no input file.",
+                                      "The run has paused. Running it again continues.",
+                                      "This run read records, and all are dead letters. With --strict, any is.",
+                                      "bycatch verify found a problem."};
+
 std::vector<const CLI::App*> commands_under(const CLI::App& app) {
   return app.get_subcommands([](const CLI::App* command) { return !command->get_group().empty(); });
 }
@@ -47,6 +55,9 @@ std::vector<Section> sections_of(const CLI::App& root) {
     for (const CLI::App* command : commands_under(app)) add(*command, path + " " + command->get_name());
     if (!commands_under(app).empty()) return;
     Section& section = sections.emplace_back(Entry{path, app.get_description() + "."});
+    if (app.get_footer() != root.get_footer()) section.command.meaning += " " + app.get_footer();
+    // A rule is not declared, since it may look like an option.
+    if (app.get_allow_extras()) section.command.name += " EXPR";
     for (const CLI::Option* option :
          app.get_options([&](const CLI::Option* each) { return each != app.get_help_ptr(); })) {
       const Entry& entry = section.options.emplace_back(entry_of(*option));
@@ -81,6 +92,12 @@ std::string escaped(std::string_view text, std::string_view specials) {
 
 }  // namespace
 
+std::string exit_codes_text() {
+  std::string out = "Exit codes:";
+  for (int code = 0; const char* meaning : exit_meanings) out += fmt::format("\n  {}  {}", code++, meaning);
+  return out;
+}
+
 std::string commands_in_markdown(const CLI::App& root) {
   std::string out;
   for (const auto& [command, options] : sections_of(root)) {
@@ -103,11 +120,12 @@ std::string man_page(const CLI::App& root) {
     out += fmt::format(".SS {}\n{}\n", roff(command.name), roff(command.meaning));
     for (const auto& [name, meaning] : options) out += fmt::format(".TP\n.B {}\n{}\n", roff(name), roff(meaning));
   }
-  return out + fmt::format(
-                   ".SH EXIT STATUS\n{}\n.SH FILES\n.TP\n.I .bycatch/NAME/\nThe state, beside the pipeline "
-                   "file.\n.TP\n.I share/doc/bycatch/\nThe manual and examples, where the command is installed.\n.SH "
-                   "SEE ALSO\n.B bycatch reference\nprints every key of a pipeline file.\n",
-                   roff(root.get_footer()));
+  out += ".SH EXIT STATUS\n";
+  for (int code = 0; const char* meaning : exit_meanings) out += fmt::format(".TP\n.B {}\n{}\n", code++, roff(meaning));
+  return out +
+         ".SH FILES\n.TP\n.I .bycatch/NAME/\nThe state, beside the pipeline file.\n"
+         ".TP\n.I share/doc/bycatch/\nThe manual and examples, where the command is installed.\n"
+         ".SH SEE ALSO\n.B bycatch reference\nprints every key of a pipeline file.\n";
 }
 
 std::string completions(const CLI::App& root, std::span<const std::string> words) {
@@ -124,6 +142,8 @@ std::string completions(const CLI::App& root, std::span<const std::string> words
     candidates = choices_of(*open);
   } else if (last.starts_with('-')) {
     for (const CLI::Option* option : app->get_options()) candidates.push_back(option->get_name());
+  } else if (const auto positionals = app->get_options(&CLI::Option::get_positional); !positionals.empty()) {
+    if (before == app->get_name()) candidates = choices_of(*positionals.front());
   } else {
     for (const CLI::App* command : commands_under(*app)) candidates.push_back(command->get_name());
   }

@@ -24,6 +24,19 @@ TEST_F(Commands, TheReferencePageIsCurrent) {
   EXPECT_THAT(run("cat " BYCATCH_SOURCE_DIR "/docs/reference.md").out, HasSubstr("`fields.NAME.type`"));
 }
 
+TEST_F(Commands, TheManualsNameEveryArgumentAndExitCode) {
+  EXPECT_THAT(run("bycatch reference commands").out, HasSubstr("\n## bycatch eval EXPR\n"));
+  EXPECT_THAT(run("bycatch reference man").out, HasSubstr(".TP\n.B 3\n\\&The run has paused."));
+}
+
+TEST_F(Commands, CompletesCommandsOptionsAndChoices) {
+  EXPECT_EQ(run("bycatch complete dlq re").out, "replay\n");
+  EXPECT_EQ(run("bycatch complete run p.yaml --str").out, "--strict\n");
+  EXPECT_EQ(run("bycatch complete run p.yaml --log-format ''").out, "text\njson\n");
+  EXPECT_EQ(run("bycatch complete reference ''").out, "commands\nman\n");
+  EXPECT_EQ(run("bycatch complete reference man ''; bycatch complete run ''").out, "");
+}
+
 TEST_F(Commands, TryTouchesNothing) {
   write("other.jsonl", "{\"id\":1}\n{}\n{\"id\":3}\n");
   const Exit exit = run("bycatch try p.yaml --input other.jsonl --limit 2");
