@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 KAFKA_JARS = Path(__file__).resolve().parent.parent / "build/kafka"
+POSTGRES = str(Path(__file__).resolve().with_name("postgres.sh"))
 PASSWORD = "open-sesame"
 
 
@@ -53,10 +54,10 @@ class Server:
         if result.returncode != 0:
             raise RuntimeError(f"{command[0]} failed:\n{result.stderr}")
 
-    def _launch(self, command: list[str], is_ready: Callable[[], bool], as_user: tuple[str, ...] = ()) -> None:
+    def _launch(self, command: list[str], is_ready: Callable[[], bool]) -> None:
         log = self.folder / "log"
         with log.open("ab") as output:
-            tied = ["setpriv", *as_user, "--pdeathsig", self.crash_signal.name, *command]
+            tied = ["setpriv", "--pdeathsig", self.crash_signal.name, *command]
             self.process = subprocess.Popen(tied, cwd=self.folder, stdout=output, stderr=output)
         deadline = time.monotonic() + 180
         while not is_ready():
@@ -131,16 +132,9 @@ class Postgres(Server):
     def __init__(self, parent: Path | None = None) -> None:
         super().__init__(parent)
         self.url = f"postgresql://postgres:{PASSWORD}@127.0.0.1:{self.port}/postgres"
-        self.programs = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: int(path.parent.name))
-        # The server refuses to run as root.
-        self._as_user = ("--reuid", "postgres", "--regid", "postgres", "--clear-groups") if os.geteuid() == 0 else ()
-        (self.folder / "password").write_text(PASSWORD)
-        if self._as_user:
-            self._run(["chown", "-R", "postgres:", "."])
-        options = "-D data -U postgres --pwfile password -A password -E UTF8 --no-locale --no-sync"
-        self._run(["setpriv", *self._as_user, str(self.programs / "initdb"), *options.split()])
+        self.programs = Path(subprocess.check_output([POSTGRES, "programs"], text=True).strip())
+        self._run([POSTGRES, "init", PASSWORD])
 
     def start(self) -> None:
-        command = [str(self.programs / "postgres"), "-D", "data", "-p", str(self.port), "-h", "127.0.0.1", "-k", ""]
         ping = [str(self.programs / "pg_isready"), "--quiet", "--dbname", self.url]
-        self._launch(command, lambda: subprocess.call(ping) == 0, self._as_user)
+        self._launch([POSTGRES, "serve", str(self.port)], lambda: subprocess.call(ping) == 0)

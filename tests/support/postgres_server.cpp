@@ -14,11 +14,7 @@
 namespace bycatch::test {
 namespace {
 
-/// The server refuses to run as root. It is also told to end with the test, however that ends.
-std::string launcher() {
-  return fmt::format("env PATH=\"$(ls -dv /usr/lib/postgresql/*/bin | tail -1):$PATH\" setpriv {} --pdeathsig QUIT",
-                     ::geteuid() == 0 ? "--reuid postgres --regid postgres --clear-groups" : "");
-}
+constexpr const char* launcher = "'" BYCATCH_SOURCE_DIR "/tools/postgres.sh'";
 
 int free_port() {
   const int socket = ::socket(AF_INET, SOCK_STREAM, 0);
@@ -36,13 +32,11 @@ int free_port() {
 PostgresServer::PostgresServer() : port_(free_port()) {
   // initdb takes seconds, so its work is kept in the build folder.
   const Exit made = folder_.run(fmt::format(R"(set -e
-chmod 755 .; mkdir -m 700 data; [ $UID != 0 ] || chown postgres: data
 kept='{0}'/tests/postgres-$UID-$(ls -v /usr/lib/postgresql | tail -1).tar
 [ -f "$kept" ] && exec tar -xf "$kept"
-echo {1} > password
-{2} initdb -D data -U postgres --pwfile password -A password -E UTF8 --no-locale --no-sync --wal-segsize 1
+{2} init {1} --wal-segsize 1
 tar -cf "$kept.$$" data; mv "$kept.$$" "$kept")",
-                                            BYCATCH_BINARY_DIR, password, launcher()));
+                                            BYCATCH_BINARY_DIR, password, launcher));
   if (made.code != 0) throw std::runtime_error("cannot make a PostgreSQL cluster: " + made.err);
   start();
 }
@@ -63,8 +57,7 @@ PostgresServer& PostgresServer::emptied() {
 
 void PostgresServer::start() {
   // No test cuts this machine's power, so nothing need be synced.
-  process_ = folder_.start(fmt::format(
-      "exec {} postgres -D data -p {} -h 127.0.0.1 -k '' -c fsync=off -c shared_buffers=32MB", launcher(), port_));
+  process_ = folder_.start(fmt::format("exec {} serve {} -c fsync=off -c shared_buffers=32MB", launcher, port_));
   for (int tries = 0; PQ(ping)(url().c_str()) != PQPING_OK; ++tries) {
     if (::waitpid(process_, nullptr, WNOHANG) != 0) {
       throw std::runtime_error("PostgreSQL did not start: " +
