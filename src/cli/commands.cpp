@@ -29,7 +29,6 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", "bycatch " BYCATCH_VERSION);
     app_.require_subcommand(1);
-    app_.footer(exit_codes_text());
 
     CLI::App& starter = add(app_, "init", "Write a commented starter pipeline", init);
     starter.add_option("FILE", arguments_.file.path, "Where to write it (pipeline.yaml)");
@@ -78,6 +77,8 @@ class CommandLine {
       return ok;
     });
     add_reference();
+    // Last, or each command would inherit it.
+    app_.footer(exit_codes_text());
   }
 
   int execute(int argc, char** argv, const config::Registry& registry) {

@@ -55,7 +55,7 @@ std::vector<Section> sections_of(const CLI::App& root) {
     for (const CLI::App* command : commands_under(app)) add(*command, path + " " + command->get_name());
     if (!commands_under(app).empty()) return;
     Section& section = sections.emplace_back(Entry{path, app.get_description() + "."});
-    if (app.get_footer() != root.get_footer()) section.command.meaning += " " + app.get_footer();
+    if (!app.get_footer().empty()) section.command.meaning += " " + app.get_footer();
     // A rule is not declared, since it may look like an option.
     if (app.get_allow_extras()) section.command.name += " EXPR";
     for (const CLI::Option* option :

@@ -1,8 +1,8 @@
 #include "triage/verify.hpp"
-#include "json/texts.hpp"
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "json/texts.hpp"
 
 #include <fmt/format.h>
 
