@@ -1,6 +1,5 @@
 """Real Kafka and PostgreSQL servers on loopback, for tests, benchmarks and the demo. They end with this process."""
 
-import os
 import signal
 import socket
 import subprocess
