@@ -33,26 +33,24 @@ std::string overview_json(const observe::StateFiles& files, Duration span) {
   Buffer out;
   json::ObjectWriter object(out);
   object.integer("from", milliseconds_of(end - span)).integer("to", milliseconds_of(end));
-  object.json(
-      "points", json::objects_text(points, [](const auto& entry, json::ObjectWriter& each) {
-        const observe::Sample& point = entry.second;
-        each.integer("at", milliseconds_of(point.at)).integer("records", point.records).integer("dead", point.dead);
-      }));
-  object.json("tiers", json::objects_text(flow.tiers, [](const auto& tier, json::ObjectWriter& each) {
-                each.text("name", tier.first).json("share", fmt::format("{}", tier.second));
-              }));
-  object.json("stages",
-              json::objects_text(flow.stages, [](const observe::Flow::Stage& stage, json::ObjectWriter& each) {
-                each.text("name", stage.name)
-                    .json("is_sink", stage.is_sink ? "true" : "false")
-                    .integer("entered", stage.entered);
-              }));
-  object.json(
-      "alerts", json::objects_text(files.alerts().incidents, [](const auto& entry, json::ObjectWriter& each) {
-        const observe::Alert& alert = entry.second.alert;
-        each.text("severity", name_of(alert.severity)).text("title", alert.title).text("details", alert.details);
-        each.text("since", format_utc(entry.second.since));
-      }));
+  const auto add_list = [&](const char* name, const auto& list, auto write) {
+    object.json(name, json::objects_text(list, write));
+  };
+  add_list("points", points, [](const auto& entry, json::ObjectWriter& each) {
+    const observe::Sample& point = entry.second;
+    each.integer("at", milliseconds_of(point.at)).integer("records", point.records).integer("dead", point.dead);
+  });
+  add_list("tiers", flow.tiers, [](const auto& tier, json::ObjectWriter& each) {
+    each.text("name", tier.first).json("share", fmt::format("{}", tier.second));
+  });
+  add_list("stages", flow.stages, [](const observe::Flow::Stage& stage, json::ObjectWriter& each) {
+    each.text("name", stage.name).json("is_sink", stage.is_sink ? "true" : "false").integer("entered", stage.entered);
+  });
+  add_list("alerts", files.alerts().incidents, [](const auto& entry, json::ObjectWriter& each) {
+    const observe::Alert& alert = entry.second.alert;
+    each.text("severity", name_of(alert.severity)).text("title", alert.title).text("details", alert.details);
+    each.text("since", format_utc(entry.second.since));
+  });
   object.close();
   return std::string(out.view());
 }
