@@ -27,7 +27,8 @@ def python(deals: Path, folder: Path, with_beam: bool) -> None:
         seconds = json.loads(
             subprocess.run(list(map(str, command)), cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
         )
-        return {way: 1e6 * (taken - seconds.get("identity", 0)) / records for way, taken in seconds.items()}
+        beam = {way: seconds.get("identity", 0) * (way != "functions alone") for way in seconds}
+        return {way: 1e6 * (taken - beam[way]) / records for way, taken in seconds.items()}
 
     ours, theirs = microseconds(9, "native", "orjson").values()
     print(f"native steps from Python, {records:,} records: {ours:.2f} us each")
@@ -38,6 +39,7 @@ def python(deals: Path, folder: Path, with_beam: bool) -> None:
         ("Steps", "try/except", 0.2),
         ("Steps", "Asgarde, one step", 0.2),
         ("Composer", "Asgarde", 0.5),
+        ("functions alone", "Asgarde", None),
         ("Composer, light", "Asgarde, light", None),
     ]
     times = microseconds(3, "identity", *dict.fromkeys(way for share in shares for way in share[:2]))

@@ -135,10 +135,23 @@ def native_loop() -> int:
     return len(LINES) - len(bad)
 
 
+def functions_alone() -> int:
+    """The least that any composer of the five can take."""
+    good = 0
+    for line in LINES:
+        try:
+            json.dumps(stamped(cleaned(with_id(json.loads(line)))))
+            good += 1
+        except ValueError:
+            pass
+    return good
+
+
+LOOPS = {"native": native_loop, "orjson": orjson_loop, "functions alone": functions_alone}
+
+
 def run(way: str) -> int:
-    if way == "native":
-        return native_loop()
-    return orjson_loop() if way == "orjson" else on_beam(way)
+    return LOOPS[way]() if way in LOOPS else on_beam(way)
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ bycatch_folder(io bycatch_core)
 bycatch_folder(formats bycatch_core bycatch_io bycatch_json bycatch_needs::isal bycatch_needs::zstd)
 bycatch_folder(runner bycatch_core)
 bycatch_folder(engine bycatch_core bycatch_runner Threads::Threads)
+bycatch_folder(embed bycatch_core bycatch_runner bycatch_engine)
 bycatch_folder(crash bycatch_core bycatch_runner Threads::Threads)
 bycatch_folder(options bycatch_core bycatch_json)
 bycatch_folder(steps bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_options absl::time
@@ -29,7 +30,6 @@ bycatch_folder(connectors/gcp bycatch_core bycatch_io bycatch_json bycatch_forma
   bycatch_decoding bycatch_connectors_file bycatch_connectors_http Threads::Threads)
 add_subdirectory(connectors/gcp)
 bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine bycatch_pq SQLite::SQLite3)
-bycatch_folder(embed bycatch_core bycatch_runner bycatch_engine bycatch_store)
 bycatch_folder(host bycatch_core bycatch_io bycatch_runner bycatch_engine bycatch_crash bycatch_store)
 bycatch_folder(triage bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_formats bycatch_options bycatch_runner
   bycatch_engine bycatch_steps bycatch_store bycatch_host)

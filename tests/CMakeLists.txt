@@ -16,6 +16,8 @@ target_compile_definitions(test_support PUBLIC
   BYCATCH_SOURCE_DIR="${PROJECT_SOURCE_DIR}" BYCATCH_BINARY_DIR="${PROJECT_BINARY_DIR}")
 bycatch_warnings(test_support)
 
+set(waits_20_seconds BlockedWrite.EndsAtTheDrainLimit)
+
 # One program for each folder that holds *_test.cpp files.
 file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 list(TRANSFORM test_files REPLACE "/.*" "" OUTPUT_VARIABLE suites)
@@ -32,14 +34,11 @@ foreach(suite IN LISTS suites)
   if(suite MATCHES "^(postgres|store)$")
     set(pace slow)
   endif()
-  # The simulation spins for ever with that build's compiler and libraries. CTest lists it as disabled.
-  set(is_disabled FALSE)
-  if(BYCATCH_CLOUD AND suite STREQUAL "simulation")
-    set(is_disabled TRUE)
-  endif()
   gtest_discover_tests(${suite}_tests TEST_PREFIX "${suite}." DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-    PROPERTIES LABELS ${pace} DISABLED ${is_disabled})
+    TEST_FILTER -${waits_20_seconds} PROPERTIES LABELS ${pace})
 endforeach()
+add_test(NAME faults.${waits_20_seconds} COMMAND faults_tests --gtest_filter=${waits_20_seconds})
+set_tests_properties(faults.${waits_20_seconds} PROPERTIES LABELS slow)
 
 # Only this suite links as users do, with stack traces. It also runs the examples.
 target_link_libraries(library_tests PRIVATE bycatch::bycatch)

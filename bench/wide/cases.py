@@ -87,8 +87,15 @@ class Job:
 
 
 def steps(tickets: Path) -> Rows:
+    with api(0) as port:
+        yield from steps_beside_api(tickets, port)
+
+
+def steps_beside_api(tickets: Path, port: int) -> Rows:
     python = [ROOT / "build/python-tests/bin/python", ROOT / "bench/wide/python_job.py"]
-    for feature, listed in STEPS.items():
+    call = {"http": {"url": f"http://127.0.0.1:{port}", "method": "POST", "into": "reply", "concurrency": 256}}
+    calls = {"`http`, 1 in 50": [{"filter": "record.ticketNumber % 50 == 0"}, call]}
+    for feature, listed in (STEPS | calls).items():
         job = Job(tickets, steps=listed)
         yield feature, "command", job.run()
         outputs = job.ledger()["written"]
@@ -97,6 +104,7 @@ def steps(tickets: Path) -> Rows:
             "C++ `collect`": [ROOT / "build/bench/steps_job", "collect", json.dumps(listed)],
             "Python `run`": [*python, "run"],
             "Python `Steps`": [*python, "steps"],
+            "Beam `Steps`": [*python, "beam"],
         }
         for interface, command in ways.items():
             yield feature, interface, Job(tickets, steps=listed).own_seconds([*command, "../in.jsonl"], outputs)

@@ -1,4 +1,4 @@
-"""Where the wheel is installed: python_job.py steps|composer|run INPUT. Prints the seconds and the outputs."""
+"""Where the wheel is installed: python_job.py steps|beam|composer|run INPUT. Prints the seconds and the outputs."""
 
 import json
 import sys
@@ -8,8 +8,27 @@ from pathlib import Path
 import bycatch
 
 
+def on_beam(lines: list[bytes]) -> tuple[float, int]:
+    """On the direct runner, with the start of the job but not the import of Beam."""
+    import apache_beam as beam
+    import bycatch.beam
+
+    start = time.perf_counter()
+    outputs: list[bytes] = []
+    # By name, since Beam copies what a function holds.
+    vars(sys.modules["__main__"]).update(LINES=lines, OUTPUTS=outputs)
+    with beam.Pipeline("FnApiRunner") as pipeline:
+        given = pipeline | beam.Impulse() | beam.FlatMap(lambda _: sys.modules["__main__"].LINES)
+        result = given | bycatch.beam.Steps.from_yaml("p.yaml")
+        result.outputs | beam.FlatMap(lambda output: sys.modules["__main__"].OUTPUTS.append(output))
+    return time.perf_counter() - start, len(outputs)
+
+
 def main(way: str, source: Path) -> None:
     lines = [] if way == "run" else source.read_bytes().splitlines()
+    if way == "beam":
+        print(*on_beam(lines))
+        return
     start = time.perf_counter()
     if way == "run":
         outputs = bycatch.Pipeline("p.yaml").run()["written"]

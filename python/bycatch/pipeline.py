@@ -13,6 +13,8 @@ from bycatch.command import COMMAND
 from bycatch.failure import Failure
 from bycatch.steps import assignments_of
 
+SELECTORS = ("id", "group", "step", "category", "since", "where")
+
 
 class Pipeline:
     """A pipeline file. Keywords are the command's options: `dry_run=True` is `--dry-run`, and a list repeats one.
@@ -58,7 +60,8 @@ class Pipeline:
     def _objects(self, command: str, options: Mapping[str, object], *operands: str) -> Iterator[dict[str, Any]]:
         words = [str(COMMAND), *command.split(), self.path, *operands, "--json"]
         # No letter has the id 0. With no option at all, an empty selection would be every letter.
-        options = {**options, "id": 0} if options.get("id") in ([], ()) else options
+        if any(options.get(name) in ([], ()) for name in SELECTORS):
+            options = {**options, "id": 0}
         for name, given in [*options.items(), ("set", self.assignments)]:
             for value in given if isinstance(given, list | tuple) else [given]:
                 if value is not None and value is not False:

@@ -1,4 +1,5 @@
 #include "connectors/gcp/bigquery/connector.hpp"
+#include "options/policies.hpp"
 #include "runner/causes.hpp"
 #include "triage/export.hpp"
 #include "values.hpp"
@@ -12,14 +13,6 @@
 
 namespace bycatch::python {
 namespace {
-
-Category category_named(const std::string& name) {
-  using enum Category;
-  for (const Category category : {validation, poison, retryable, outage, fatal}) {
-    if (name_of(category) == name) return category;
-  }
-  throw nb::value_error("there is no such category");
-}
 
 /// For a failure of Python code, whose elements only Python can turn into text.
 nb::bytes letter(const std::string& pipeline_name, const std::string& step, nb::handle description,
@@ -44,7 +37,7 @@ nb::bytes letter(const std::string& pipeline_name, const std::string& step, nb::
 
 Error error_of(nb::handle description) {
   const auto text = [&](int index) { return nb::cast<std::string>(description[index]); };
-  return {.category = category_named(text(0)), .type = text(1), .message = text(2), .trace = text(3)};
+  return {.category = category_named(text(0)).value(), .type = text(1), .message = text(2), .trace = text(3)};
 }
 
 nb::bytes letter_json(const Letter& letter, std::string_view pipeline_name) {
@@ -60,11 +53,6 @@ void wait_for(Duration time) {
     std::this_thread::sleep_for(time);
   }
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
-const std::shared_ptr<const Stream>& memory_stream() {
-  static const auto stream = std::make_shared<const Stream>(Stream{"memory", "memory"});
-  return stream;
 }
 
 }  // namespace bycatch::python

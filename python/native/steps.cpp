@@ -3,6 +3,7 @@
 #include "config/pipeline_file.hpp"
 #include "core/text.hpp"
 #include "formats/format.hpp"
+#include "formats/splitter.hpp"
 #include "json/writer.hpp"
 #include "triage/redactor.hpp"
 #include "values.hpp"
@@ -60,7 +61,7 @@ class Call final : public Embedded::Work {
 
 /// As a file source reads a line.
 Call::Input line_of(std::string_view line) {
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+  if (line.starts_with(formats::byte_order_mark)) line.remove_prefix(formats::byte_order_mark.size());
   if (line.ends_with('\n')) line.remove_suffix(line.ends_with("\r\n") ? 2 : 1);
   return {.bytes = line, .is_blank = line.find_first_not_of(" \t\r") == std::string_view::npos};
 }

@@ -2,6 +2,7 @@
 
 // What both kinds of step need of the interpreter.
 
+#include "core/memory_stream.hpp"
 #include "embed/embedded.hpp"
 #include "store/letter.hpp"
 
@@ -22,8 +23,6 @@ void wait_for(Duration time);
 
 inline std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 inline nb::bytes bytes_of(std::string_view view) { return nb::bytes(view.data(), view.size()); }
-
-const std::shared_ptr<const Stream>& memory_stream();
 
 void bind_function(nb::module_& module);
 void bind_steps(nb::module_& module);

@@ -1,5 +1,6 @@
 #include "config/proposal.hpp"
 
+#include "config/spellings.hpp"
 #include "core/calendar.hpp"
 #include "json/number.hpp"
 #include "json/texts.hpp"
@@ -34,11 +35,13 @@ struct Seen {
   std::string name;
   std::size_t with_value = 0;
   std::set<std::string_view> types;
+  Spellings spellings;
   std::vector<Seen> members;
 
   void add(const json::Value& value, int depth) {
     if (value.is_absent()) return;
     types.insert(type_of(value));
+    spellings.add(value);
     if (!value.is(json::Kind::string) || !value.text().empty()) ++with_value;
     if (!value.is(json::Kind::object) || depth == max_depth) return;
     for (const json::Member& member : value.members()) {
@@ -58,19 +61,27 @@ struct Seen {
     return types.empty() || types.contains("object") || types.contains("array") ? "any" : "string";
   }
 
+  /// Of a field with no fields of its own.
+  std::string as_yaml(std::size_t records) const {
+    const auto [spelling, rival] = type() == "string" ? spellings.fits() : Spellings::Fits();
+    std::string out =
+        fmt::format("{{{}{}}}", spelling.empty() || !rival.empty() ? fmt::format("type: {}", type()) : spelling,
+                    with_value == records ? ", required: true" : "");
+    if (with_value != records) out += fmt::format("  # has a value in {} of {}", with_value, records);
+    if (!rival.empty()) out += fmt::format("  # the sample fits both `{}` and `{}`", spelling, rival);
+    return out;
+  }
+
   std::string members_as_yaml(std::size_t indent) const {
     std::string out;
     const std::string space(indent, ' ');
     for (const Seen& member : members) {
-      const bool is_required = member.with_value == with_value;
       out += space + yaml_scalar(member.name);
       if (member.type() == "object" && !member.members.empty()) {
-        out += fmt::format(":\n{0}  required: {1}\n{0}  fields:\n{2}", space, is_required,
+        out += fmt::format(":\n{0}  required: {1}\n{0}  fields:\n{2}", space, member.with_value == with_value,
                            member.members_as_yaml(indent + 4));
-      } else if (is_required) {
-        out += fmt::format(": {{type: {}, required: true}}\n", member.type());
       } else {
-        out += fmt::format(": {{type: {}}}  # has a value in {} of {}\n", member.type(), member.with_value, with_value);
+        out += ": " + member.as_yaml(with_value) + "\n";
       }
     }
     return out;

@@ -2,7 +2,7 @@
 
 #include "core/random_id.hpp"
 #include "engine/agenda.hpp"
-#include "store/memory_store.hpp"
+#include "engine/memory_store.hpp"
 
 namespace bycatch {
 

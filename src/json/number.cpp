@@ -63,6 +63,10 @@ std::string Decimal::whole_digits() const {
   return text;
 }
 
+std::optional<std::int64_t> Decimal::as_int64() const {
+  return is_whole() && magnitude() < 20 ? to_int64(whole_digits()) : std::nullopt;
+}
+
 std::string Decimal::rounded(std::int64_t max_places) const {
   const std::int64_t kept = std::min(places(), max_places);
   const auto digit_at = [&](std::int64_t index) { return index >= 0 && index < digit_count() ? digit(index) : '0'; };

@@ -45,6 +45,8 @@ class Decimal {
   std::int64_t magnitude() const { return magnitude_; }
   /// A whole number in digits alone: `1.5e2` gives `150`. Mind `magnitude` first.
   std::string whole_digits() const;
+  /// If it is whole and fits, however it is spelled.
+  std::optional<std::int64_t> as_int64() const;
   /// How many digits it needs after the point.
   std::int64_t places() const { return std::max<std::int64_t>(0, digit_count() - magnitude_); }
   /// With no exponent, and rounded half away from zero to at most that many places. Mind `magnitude` first.

@@ -3,6 +3,7 @@
 #include "core/buffer.hpp"
 #include "core/text.hpp"
 #include "json/number.hpp"
+#include "json/writer.hpp"
 
 #include <simdjson.h>
 
@@ -364,6 +365,10 @@ std::span<const Value> Parser::elements(const Value& array, Arena& arena) {
     throw std::logic_error("an array that was parsed once did not parse again");
   }
   return opened.opened_elements();
+}
+
+std::string_view Parser::text_of(const Value& value, Arena& arena) {
+  return value.has_text() ? decode(value, arena) : arena.copy(to_string(value));
 }
 
 std::string_view Parser::unescape(std::string_view contents, Arena& arena) {

@@ -41,6 +41,8 @@ class Parser {
   std::string_view decode(const Value& string, Arena& arena) {
     return string.is_escaped() ? unescape(string.text(), arena) : string.text();
   }
+  /// A string's text, and any other value's JSON. It lasts as long as the value and the arena do.
+  std::string_view text_of(const Value& value, Arena& arena);
 
  private:
   std::string_view unescape(std::string_view contents, Arena& arena);

@@ -1,11 +1,11 @@
 // Running a plan. Both ways use the one engine, with another store.
 
 #include "config/pipeline_file.hpp"
+#include "engine/memory_store.hpp"
 #include "host/host.hpp"
 #include "library/list_sink.hpp"
 #include "library/memory_source.hpp"
 #include "store/letter.hpp"
-#include "store/memory_store.hpp"
 
 #include <bycatch/error_handler.hpp>
 

@@ -16,30 +16,26 @@ namespace {
 using json::Kind;
 using json::Value;
 
-/// The memory behind a value, which may also point into that of others.
-struct Document {
-  Arena arena;
-  Value root;
-  std::vector<Json> uses;
-};
-
 /// For text that this class wrote, which may be nested deeper than input may.
 json::Parser& trusting_parser() {
   thread_local json::Parser parser(json::highest_max_depth);
   return parser;
 }
 
-template <class Build>
-Json build(Build fill) {
-  const auto document = std::make_shared<Document>();
-  document->root = fill(*document);
-  return JsonAccess::part_of(document, document->root, {});
-}
-
 [[noreturn]] void refuse(std::string_view name, const char* type, std::string_view problem) {
   const std::string message =
       name.empty() ? fmt::format("the value {}", problem) : fmt::format("{}: {}", name, problem);
   throw Exception({Category::validation, type, message, message});
+}
+
+/// A copy of what `make(arena)` gives, so that it keeps no other value alive.
+template <class Make>
+Json build(Make make) {
+  Arena arena;
+  const Value value = make(arena);
+  if (json::is_deeper_than(json::highest_max_depth, value, trusting_parser(), arena))
+    refuse({}, "too_deep", fmt::format("is nested more than {} levels deep", json::highest_max_depth));
+  return JsonAccess::copy_of(value);
 }
 
 const Value& expect(const Json& json, std::string_view name, Kind kind) {
@@ -61,11 +57,13 @@ const Value& JsonAccess::view_of(const Json& json) {
   return json.value_ ? *json.value_ : null;
 }
 
-Json JsonAccess::copy_of(const Value& value) {
+Json JsonAccess::copy_of(const Value& value, std::string_view name) {
   const std::size_t bytes = json::copy_bytes(value);
   // Of words, for their alignment.
-  const auto memory = std::make_shared_for_overwrite<std::uint64_t[]>(bytes / 8 + 1);  // NOLINT(*-avoid-c-arrays)
-  return part_of(memory, json::copy_to({reinterpret_cast<char*>(memory.get()), bytes}, value), {});
+  const auto memory =
+      std::make_shared_for_overwrite<std::uint64_t[]>((bytes + name.size()) / 8 + 1);  // NOLINT(*-avoid-c-arrays)
+  char* const start = reinterpret_cast<char*>(memory.get());
+  return part_of(memory, json::copy_to({start, bytes}, value), {start + bytes, name.copy(start + bytes, name.size())});
 }
 
 Value JsonAccess::copy_into(const Json& json, Arena& arena) {
@@ -88,7 +86,7 @@ Json JsonAccess::part_of(const std::shared_ptr<const void>& whole, const Value& 
 }
 
 Json::Json(std::string_view text)
-    : Json(build([&](Document& document) { return Value::string(copy_text(text, document.arena), document.arena); })) {}
+    : Json(build([&](Arena& arena) { return Value::string(copy_text(text, arena), arena); })) {}
 
 Json Json::from_token(const std::string& token) {
   Result<Json> parsed = parse(token);
@@ -97,15 +95,14 @@ Json Json::from_token(const std::string& token) {
 }
 
 Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> members) {
-  Json object = build([](Document&) { return Value::object({}); });
+  Json object = build([](Arena&) { return Value::object({}); });
   for (const auto& [key, value] : members) object = object.with(key, value);
   return object;
 }
 
 Json Json::array(const std::vector<Json>& elements) {
-  return build([&](Document& document) {
-    document.uses = elements;
-    auto* const values = document.arena.allocate<Value>(elements.size());
+  return build([&](Arena& arena) {
+    auto* const values = arena.allocate<Value>(elements.size());
     for (std::size_t i = 0; i < elements.size(); ++i) std::construct_at(values + i, JsonAccess::view_of(elements[i]));
     return Value::array({values, elements.size()});
   });
@@ -150,11 +147,10 @@ std::vector<std::string> Json::keys() const {
 }
 
 std::vector<Json> Json::elements() const {
-  const auto document = std::make_shared<Document>();
-  document->uses = {*this};
+  Arena arena;
   std::vector<Json> elements;
-  for (const Value& element : trusting_parser().elements(expect(*this, name_, Kind::array), document->arena)) {
-    elements.push_back(JsonAccess::part_of(document, element, name_));
+  for (const Value& element : trusting_parser().elements(expect(*this, name_, Kind::array), arena)) {
+    elements.push_back(JsonAccess::copy_of(element, name_));
   }
   return elements;
 }
@@ -165,9 +161,7 @@ std::string Json::as_string() const {
 }
 
 std::int64_t Json::as_int() const {
-  const json::Decimal number(expect(*this, name_, Kind::number).text());
-  const auto exact =
-      number.is_whole() && number.magnitude() < 20 ? json::to_int64(number.whole_digits()) : std::nullopt;
+  const auto exact = json::Decimal(expect(*this, name_, Kind::number).text()).as_int64();
   if (!exact) refuse(name_, "wrong_type", "must be a whole number that fits 64 bits");
   return *exact;
 }
@@ -182,10 +176,9 @@ bool Json::as_bool() const { return expect(*this, name_, Kind::boolean).is_true(
 
 Json Json::with(std::string_view key, const Json& value) const {
   const std::span<const json::Member> before = expect(*this, name_, Kind::object).members();
-  return build([&](Document& document) {
-    document.uses = {*this, value};
-    const json::Member added{json::Key(copy_text(key, document.arena)), JsonAccess::view_of(value)};
-    auto* const members = document.arena.allocate<json::Member>(before.size() + 1);
+  return build([&](Arena& arena) {
+    const json::Member added{json::Key(copy_text(key, arena)), JsonAccess::view_of(value)};
+    auto* const members = arena.allocate<json::Member>(before.size() + 1);
     json::Member* const end = std::uninitialized_copy(before.begin(), before.end(), members);
     json::Member* const place = std::ranges::find(members, end, added.key, &json::Member::key);
     std::construct_at(place, added);
@@ -195,9 +188,8 @@ Json Json::with(std::string_view key, const Json& value) const {
 
 Json Json::without(std::string_view key) const {
   const std::span<const json::Member> before = expect(*this, name_, Kind::object).members();
-  return build([&](Document& document) {
-    document.uses = {*this};
-    auto* const members = document.arena.allocate<json::Member>(before.size());
+  return build([&](Arena& arena) {
+    auto* const members = arena.allocate<json::Member>(before.size());
     json::Member* end = members;
     for (const json::Member& member : before) {
       if (member.key.name() != key) std::construct_at(end++, member);

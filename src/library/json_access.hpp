@@ -10,7 +10,7 @@ namespace bycatch {
 /// Between the owning `Json` of the public API and the views that the built-in steps use.
 struct JsonAccess {
   static const json::Value& view_of(const Json& json);
-  static Json copy_of(const json::Value& value);
+  static Json copy_of(const json::Value& value, std::string_view name = {});
   /// A copy that lives in the arena.
   static json::Value copy_into(const Json& json, Arena& arena);
   /// A program can build a value that is nested deeper than it could parse.

@@ -1,6 +1,7 @@
 #include "library/memory_source.hpp"
 
 #include "core/hash.hpp"
+#include "core/memory_stream.hpp"
 #include "runner/exceptions.hpp"
 
 #include <fmt/format.h>
@@ -12,11 +13,6 @@ namespace {
 
 void* element_at(const Elements& elements, std::size_t index) {
   return static_cast<char*>(const_cast<void*>(elements.first)) + index * elements.stride;
-}
-
-const std::shared_ptr<const Stream>& memory_stream() {
-  static const auto stream = std::make_shared<const Stream>(Stream{"memory", "memory"});
-  return stream;
 }
 
 class IndexSource final : public Source {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/engine.hpp"
 #include "io/file_system.hpp"
 #include "store/sql/mailbox.hpp"
 #include "store/sql/store.hpp"

@@ -131,7 +131,7 @@ json::Value letter_value(const Letter& letter, std::string_view pipeline_name, R
   Letter fitting = letter;
   // With its escapes, a larger one might be more than the parser takes.
   if (record_size(letter.failed) > json::max_record_bytes / 16)
-    cut_to_fit(fitting, pipeline_name, json::max_record_bytes / 2, "state.db");
+    cut_to_fit(fitting, pipeline_name, json::max_record_bytes / 2, "the pipeline's store");
   write_letter(fitting, pipeline_name, out, [] {});
   return codec.decode(trim(out.view())).value();
 }

@@ -34,9 +34,7 @@ auto parsed_in(const RowFields& fields, const Name& name, std::string_view kind,
 std::optional<std::int64_t> integer_in(const RowFields& fields, const Name& name) {
   // A data frame writes `3.0` in a column that has gaps.
   return parsed_in(fields, name, "a whole number", [](std::string_view text) -> std::optional<std::int64_t> {
-    if (!json::is_number(text)) return std::nullopt;
-    const json::Decimal number(text);
-    return number.is_whole() && number.magnitude() < 20 ? json::to_int64(number.whole_digits()) : std::nullopt;
+    return json::is_number(text) ? json::Decimal(text).as_int64() : std::nullopt;
   });
 }
 

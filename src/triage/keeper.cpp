@@ -1,5 +1,6 @@
 #include "triage/keeper.hpp"
 
+#include "core/sleep.hpp"
 #include "runner/exceptions.hpp"
 #include "triage/changes.hpp"
 #include "triage/forward/forwarder.hpp"
@@ -40,11 +41,7 @@ class Keeper final : public Companion {
  private:
   void purge_now_and_then(const std::stop_token& stop) {
     const Duration gap = std::clamp<Duration>(retention_.value() / 10, 1s, 1h);
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    const auto is_stopped = [&] { return stop.stop_requested(); };
-    while (!std::condition_variable_any().wait_for(lock, stop, gap, is_stopped))
-      purge_expired([&] { return !is_stopped(); });
+    while (sleep_unless_stopped(stop, gap)) purge_expired([&] { return !stop.stop_requested(); });
   }
 
   void purge_expired(const std::function<bool()>& may_go_on) {

@@ -36,8 +36,4 @@ Result<std::string> RecordCodec::encode(const json::Value& record, const Stream&
   return std::string(out.view().substr(0, out.size() - 1));
 }
 
-std::string_view RecordCodec::text_of(const json::Value& value) {
-  return value.has_text() ? parser_.decode(value, arena_) : arena_.copy(json::to_string(value));
-}
-
 }  // namespace bycatch::triage

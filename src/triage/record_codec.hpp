@@ -17,8 +17,7 @@ class RecordCodec {
 
   json::Parser& parser() { return parser_; }
   Arena& arena() { return arena_; }
-  /// A string's text, and any other value's JSON. It lasts as values do.
-  std::string_view text_of(const json::Value& value);
+  std::string_view text_of(const json::Value& value) { return parser_.text_of(value, arena_); }
   /// The copy of its bytes that the last record's values are views of.
   std::string_view last_bytes() const { return last_bytes_; }
   void reset() { arena_.reset(); }

@@ -117,6 +117,4 @@ std::vector<DayCount> stats(Desk& desk, const Filter& filter) {
   return rows;
 }
 
-Backlog backlog(Desk& desk) { return {sql::count_open(desk.database()), sql::oldest_open(desk.database())}; }
-
 }  // namespace bycatch::triage

@@ -36,11 +36,4 @@ struct DayCount {
 /// The latest day first, and the commonest type first within it.
 std::vector<DayCount> stats(Desk& desk, const Filter& filter);
 
-/// For monitors. It costs the same however many letters there are.
-struct Backlog {
-  std::int64_t open = 0;  ///< Those that are being replayed included.
-  std::optional<Time> oldest_seen_at;
-};
-Backlog backlog(Desk& desk);
-
 }  // namespace bycatch::triage

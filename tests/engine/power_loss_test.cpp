@@ -1,4 +1,5 @@
 #include "config/pipeline_file.hpp"
+#include "store/sql/letter_reading.hpp"
 #include "store/state_folder.hpp"
 #include "support/deals.hpp"
 #include "support/faulty_files.hpp"
@@ -26,8 +27,9 @@ class PowerLoss : public DealsTest {
   std::string finish() {
     const Report report = run_with(real_files_);
     std::string result = report.error ? report.error->message : read("out.jsonl");
-    StateFolder(real_files_, path(".bycatch/deals")).open_to_read()->for_each_letter({}, [&](const Letter& letter) {
+    sql::read_letters(*StateFolder(real_files_, path(".bycatch/deals")).connect(), {}, [&](const Letter& letter) {
       result += fmt::format("{} {} {}\n", letter.id, letter.failed.position, letter.failed.raw);
+      return true;
     });
     real_files_.remove(path(".bycatch"));
     real_files_.remove(path("out.jsonl"));

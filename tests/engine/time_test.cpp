@@ -2,7 +2,7 @@
 
 #include "config/pipeline_file.hpp"
 #include "engine/governor.hpp"
-#include "store/memory_store.hpp"
+#include "engine/memory_store.hpp"
 #include "store/state_folder.hpp"
 #include "support/deals.hpp"
 

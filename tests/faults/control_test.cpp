@@ -136,13 +136,27 @@ TEST_F(Control, ADrainDoesNotWaitOutABackoff) {
             "4max_retries_exceededthe service is busy");
 }
 
-TEST_F(Control, ASecondSignalCancelsABlockedWrite) {
-  write("in.jsonl", records(0, 100'000));
-  process_ = start(fmt::format("mkfifo pipe; exec {} run p.yaml --set sink.file.path=- 1<>pipe", command));
-  ASSERT_TRUE(status_becomes("state", "running"));
-  pollfd has_room{.fd = ::open(path("pipe").c_str(), O_RDWR | O_CLOEXEC), .events = POLLOUT};
-  EXPECT_TRUE(soon([&] { return ::poll(&has_room, 1, 0) == 0; }));
-  ::close(has_room.fd);
+class BlockedWrite : public Control {
+ protected:
+  void block() {
+    write("in.jsonl", records(0, 100'000));
+    process_ = start(fmt::format("mkfifo pipe; exec {} run p.yaml --set sink.file.path=- 1<>pipe", command));
+    ASSERT_TRUE(status_becomes("state", "running"));
+    pollfd has_room{.fd = ::open(path("pipe").c_str(), O_RDWR | O_CLOEXEC), .events = POLLOUT};
+    EXPECT_TRUE(soon([&] { return ::poll(&has_room, 1, 0) == 0; }));
+    ::close(has_room.fd);
+  }
+};
+
+TEST_F(BlockedWrite, EndsAtTheDrainLimit) {
+  ASSERT_NO_FATAL_FAILURE(block());
+  ::kill(process_, SIGTERM);
+  EXPECT_THAT(end_of_run().err, HasSubstr("cut short"));
+  EXPECT_EQ(counts(run_through()), "100000 100000 0");
+}
+
+TEST_F(BlockedWrite, ASecondSignalCancelsIt) {
+  ASSERT_NO_FATAL_FAILURE(block());
   ::kill(process_, SIGTERM);
   std::this_thread::sleep_for(100ms);
   ::kill(process_, SIGINT);

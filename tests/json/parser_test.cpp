@@ -1,5 +1,7 @@
 #include "json/parser.hpp"
 
+#include "json/copy.hpp"
+
 #include "json/writer.hpp"
 
 #include <gmock/gmock.h>
@@ -139,6 +141,41 @@ RC_GTEST_PROP(Writer, AnyAsciiKeyAndStringComeBack, ()) {
   const auto parsed = parser.parse(arena.copy(to_string(Value::object({&member, 1}))), arena);
   RC_ASSERT(parsed.has_value());
   RC_ASSERT(parser.decode(*parsed->find(text), arena) == text);
+}
+
+RC_GTEST_PROP(Copy, OutlivesItsSourceAndFitsItsMemory, ()) {
+  const std::vector<std::string> texts = {R"({"a\u0041":{"b":[1,{"c":"\n"}]},"":""})",
+                                          "{\"a\":1,\"a\":[[2],\n{\"b\":null}]}",
+                                          "[]",
+                                          "{}",
+                                          R"("\"")",
+                                          "-1.50",
+                                          "true"};
+  std::vector<char> memory;
+  std::string expected;
+  const Value* copy = nullptr;
+  {
+    Arena arena;
+    Parser parser;
+    std::vector<Value> parts;
+    for (const std::string& text : *rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(texts)))
+      parts.push_back(parser.parse(arena.copy(text), arena).value());
+    const std::string name = *rc::gen::container<std::string>(rc::gen::inRange<char>(0, 127));
+    const Member member{Key(name), Value::array(parts)};
+    const Value built = Value::object({&member, 1});
+    expected = to_string(built);
+    memory.resize(copy_bytes(built));
+    copy = &copy_to(memory, built);
+    std::ranges::fill(parts, Value());
+  }
+  RC_ASSERT(to_string(*copy) == expected);
+  const auto is_inside = [&](std::string_view text) {
+    return text.data() >= memory.data() && text.end() <= &memory.back();
+  };
+  for (const Value& part : copy->members()[0].value.opened_elements()) {
+    for (const auto& [key, value] : part.is(Kind::object) ? part.members() : std::span<const Member>())
+      RC_ASSERT(is_inside(key.name()) && (!value.has_text() || is_inside(value.text())));
+  }
 }
 
 }  // namespace

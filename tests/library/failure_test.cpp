@@ -184,5 +184,31 @@ TEST(Json, ReadsAndBuildsValues) {
   EXPECT_THROW(Json{std::numeric_limits<double>::infinity()}, Exception);
 }
 
+TEST(Json, ALongLineOfChangesKeepsOnlyTheLast) {
+  Json json = Json::object();
+  for (int n = 0; n < 300'000; ++n) json = json.with("n", n);
+  EXPECT_EQ(json.text(), R"({"n":299999})");
+}
+
+TEST(Json, BuiltValuesHaveTheDepthLimitOfParsedOnes) {
+  const auto nested = [](int depth) {
+    Json json = *Json::parse(R"({"a":[[]]})");
+    for (int level = 3; level < depth; ++level)
+      json = level % 2 == 0 ? Json::array({json}) : Json::object({{"a", json}});
+    return Json::object({{"a", json}});
+  };
+  const auto [outputs, failures] = from(std::vector{nested(511), nested(512)}).steps("- remove: [b]").collect();
+  ASSERT_EQ(outputs.size(), 1);
+  EXPECT_EQ(outputs[0].text(), nested(511).text());
+  ASSERT_EQ(failures.size(), 1);
+  EXPECT_THAT(failures[0].to_json(), HasSubstr("nested more than 512 levels deep"));
+  Json deepest = *Json::parse("[]");
+  EXPECT_THAT(
+      [&] {
+        for (;;) deepest = Json::array({deepest});
+      },
+      ThrowsMessage<Exception>(HasSubstr("more than 4096 levels")));
+}
+
 }  // namespace
 }  // namespace bycatch

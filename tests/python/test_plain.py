@@ -210,6 +210,6 @@ def test_a_replay_does_not_pass_over_the_function_that_failed(deals):
 def test_an_empty_list_of_ids_selects_nothing(deals):
     pipeline = bycatch.Pipeline(deals)
     pipeline.add_failures(bycatch.Composer.of(["a"]).map("convert", int).collect().failures)
-    assert list(pipeline.dead_letters(id=[])) == []
+    assert list(pipeline.dead_letters(id=[])) == list(pipeline.dead_letters(group=[])) == []
     assert pipeline.discard(id=[], step="convert")["discarded"] == 0
     assert pipeline.status()["dead"] == 1

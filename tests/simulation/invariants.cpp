@@ -1,5 +1,7 @@
 #include "simulation/invariants.hpp"
 
+#include "store/sql/letter_reading.hpp"
+
 #include "simulation/pipeline.hpp"
 
 #include <sstream>
@@ -111,11 +113,14 @@ class Outcomes {
 
 }  // namespace
 
-void check_outcomes(const World& world, const Disk& disk, sql::SqlStore& store, bool had_replays) {
+void check_outcomes(const World& world, const Disk& disk, const StateFolder& folder, bool had_replays) {
   Outcomes outcomes(world, had_replays);
   outcomes.read_sinks(disk);
-  store.for_each_letter({.with_resolved = true}, [&](const Letter& letter) { outcomes.read_letter(letter); });
-  outcomes.check(store.status(0).ledger);
+  sql::read_letters(*folder.connect(), {{.with_resolved = true}}, [&](const Letter& letter) {
+    outcomes.read_letter(letter);
+    return true;
+  });
+  outcomes.check(folder.open_to_read()->status(0).ledger);
 }
 
 }  // namespace bycatch::simulation

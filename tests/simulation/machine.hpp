@@ -17,8 +17,9 @@ struct Mishaps {
   std::optional<std::int64_t> error_at{};
   /// Counts only the calls that decide what is durable, which are few among the reads and writes.
   bool aims = false;
-  bool disk_fills = false;   ///< After the error, every write that needs space fails too.
-  bool power_fails = false;  ///< At the end of the life.
+  bool disk_fills = false;         ///< After the error, every write that needs space fails too.
+  bool power_fails = false;        ///< At the end of the life.
+  bool ends_in_a_command = false;  ///< It follows the life, and is itself followed by a power cut.
 };
 
 /// The simulated process, through which each call to the disk, the source and the sinks goes. A kill makes that call

@@ -45,6 +45,7 @@ class Scenario {
         mishaps.kill_at = mishaps.error_at ? *mishaps.error_at + dice_.skewed(1, mishaps.aims ? 2 : 6) : any_call();
       mishaps.disk_fills = dice_.one_in(3);
       mishaps.power_fails = dice_.one_in(2);
+      mishaps.ends_in_a_command = dice_.one_in(6);
     }
     return lives;
   }
@@ -76,7 +77,27 @@ class Scenario {
     count("outages", std::exchange(world_.down_until, 0s) > 0s);
     count("power cuts", mishaps.power_fails);
     if (mishaps.power_fails) disk_.cut_power();
+    if (mishaps.ends_in_a_command) discard_with_no_run();
     return report;
+  }
+
+  /// What a command says that it did must outlast a power cut, whatever state the run left.
+  void discard_with_no_run() {
+    machine_.begin_life({});
+    const StateFolder folder(disk_, state_folder);
+    const auto at_rest = [&] {
+      return sql::select_letters(*folder.connect(), {.letters = sql::Scope::Letters::at_rest});
+    };
+    try {
+      if (!folder.connect() || sql::discard_letters(*folder.connect(), at_rest(), Clock().now()) == 0) return;
+      count("discards with no run");
+      const Ledger told = folder.open_to_read()->status(0).ledger;
+      disk_.cut_power();
+      const auto store = folder.open_to_read();
+      if (!store || store->status(0).ledger != told) machine_.violate("lost: a discard");
+    } catch (...) {
+      excuse(current_fatal_error());
+    }
   }
 
   /// As the host does it: an update is a drain, and a new engine on the same open source.
@@ -166,9 +187,8 @@ class Scenario {
   void check_end() {
     try {
       const StateFolder folder(disk_, state_folder);
-      const auto store = folder.open_to_read();
-      if (!store) return machine_.violate("lost: the store");
-      check_outcomes(world_, disk_, *store, had_replays_);
+      if (!folder.open_to_read()) return machine_.violate("lost: the store");
+      check_outcomes(world_, disk_, folder, had_replays_);
       verify(folder);
     } catch (...) {
       excuse(current_fatal_error());

@@ -53,8 +53,9 @@ TEST_F(Simulation, Seeds) {
   }
   std::cout << last - first + 1 << " seeds: " << testing::PrintToString(events) << '\n';
   if (given != nullptr) return;
-  for (const char* event : {"kills", "power cuts", "I/O errors", "full disks", "commits with no reply", "outages",
-                            "runs that left pending records", "updates", "pauses", "replays", "discards"}) {
+  for (const char* event :
+       {"kills", "power cuts", "I/O errors", "full disks", "commits with no reply", "outages",
+        "runs that left pending records", "updates", "pauses", "replays", "discards", "discards with no run"}) {
     EXPECT_GT(events[event], 0) << "no seed had " << event;
   }
 }
@@ -86,6 +87,17 @@ TEST_F(Simulation, WhatAFailedSyncLeftReadableIsNotTrusted) {
     const Mishaps second{.kill_at = 10 + call % 20, .aims = true, .power_fails = true};
     EXPECT_THAT(play({.seed = rich_seed, .lives = {{first, second}}}).violations, IsEmpty()) << "at call " << call;
   }
+}
+
+TEST_F(Simulation, ACommandDoesNotBuildOnAFailedSync) {
+  std::int64_t discards = 0;
+  for (std::int64_t call = 0; call < 60; ++call) {
+    Story story = play({.seed = rich_seed,
+                        .lives = {{{.kill_at = call + 1, .error_at = call, .aims = true, .ends_in_a_command = true}}}});
+    EXPECT_THAT(story.violations, IsEmpty()) << "at call " << call;
+    discards += story.events["discards with no run"];
+  }
+  EXPECT_GT(discards, 10);
 }
 
 TEST_F(Simulation, NoticesWhenTheOutputIsNotSynced) { EXPECT_TRUE(is_noticed(Sabotage::output_syncs, "lost: part")); }

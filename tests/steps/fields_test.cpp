@@ -107,6 +107,9 @@ TEST(Fields, Timestamps) {
           {R"("27/10/2024 02:30")", "!came twice or never"},
           {R"("01/07/24 12:00")", "!does not fit"},
           {R"("31/04/2024 12:00")", "!does not fit"}});
+  expect("{type: timestamp, timezone: America/New_York}",
+         {{R"("9999-12-31 18:59:59")", R"("9999-12-31T23:59:59Z")"}, {R"("9999-12-31 19:00:00")", "!out of range"}});
+  expect("{type: date, timezone: Etc/GMT-1}", {{R"("9999-12-31T23:00:00Z")", "!out of range"}});
   expect("{type: timestamp, format: unix_ms}",
          {{"1700000000250", R"("2023-11-14T22:13:20.25Z")"}, {"-1250", R"("1969-12-31T23:59:58.75Z")"}});
   expect("{type: timestamp, format: unix}", {{"1700000000250", "!timestamp"}});

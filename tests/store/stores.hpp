@@ -1,5 +1,6 @@
 #pragma once
 
+#include "store/sql/letter_reading.hpp"
 #include "store/state_folder.hpp"
 #include "support/postgres_server.hpp"
 
@@ -79,7 +80,10 @@ class StoreTest : public testing::Test, public Folder {
   }
   std::vector<detail::Failed> letters() {
     std::vector<detail::Failed> all;
-    folder().open_to_read()->for_each_letter({}, [&](const Letter& letter) { all.push_back(letter.failed); });
+    sql::read_letters(*folder().connect(), {}, [&](const Letter& letter) {
+      all.push_back(letter.failed);
+      return true;
+    });
     return all;
   }
   Ledger ledger() { return folder().open_to_read()->status(0).ledger; }

@@ -1,3 +1,4 @@
+#include "store/sql/letter_counts.hpp"
 #include "triage/letters.hpp"
 #include "triage/summaries.hpp"
 
@@ -31,8 +32,7 @@ TEST_F(Triage, GroupsAndStatsCountWhatIsOpen) {
 
   FileSystem files;
   triage::Desk desk(files, {path(".bycatch/deals"), store_url, "deals"}, {});
-  EXPECT_EQ(triage::backlog(desk).open, 6);
-  EXPECT_EQ(triage::backlog(desk).oldest_seen_at, desk.find(299).value().failed.first_seen_at);
+  EXPECT_EQ(sql::oldest_open(desk.database()), desk.find(299).value().failed.first_seen_at);
 }
 
 TEST_F(Triage, WhereSeesColumnsAndTheRecordAndTellsOfItsErrors) {

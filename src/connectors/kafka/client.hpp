@@ -1,5 +1,6 @@
 #pragma once
 
+#include "connectors/kafka/position.hpp"
 #include "core/secrets.hpp"
 #include "core/shared_library.hpp"
 
@@ -41,6 +42,9 @@ class Partitions {
  public:
   Partitions() : Partitions(KAFKA(topic_partition_list_new)(0)) {}
   explicit Partitions(rd_kafka_topic_partition_list_t* owned) : list_(owned, KAFKA(topic_partition_list_destroy)) {}
+  explicit Partitions(const Offsets& offsets) : Partitions() {
+    for (const auto& [place, offset] : offsets) add(place.first, place.second, offset);
+  }
 
   void add(const std::string& topic, int partition, std::int64_t offset = RD_KAFKA_OFFSET_INVALID) {
     KAFKA(topic_partition_list_add)(get(), topic.c_str(), partition)->offset = offset;

@@ -48,8 +48,7 @@ Offsets Fetcher::offsets_at(const std::set<Place>& places, std::int64_t which) {
 }
 
 void Fetcher::start(const Offsets& offsets) {
-  Partitions list;
-  for (const auto& [place, offset] : offsets) list.add(place.first, place.second, offset);
+  const Partitions list(offsets);
   client_.check(KAFKA(assign)(client_.get(), list.get()), "start reading");
   if (!offsets.empty())
     nudger_ = std::jthread([this, offsets](const std::stop_token& stop) { keep_nudging(stop, offsets); });

@@ -96,7 +96,7 @@ Original original_of(const json::Value& letter, json::Parser& parser, Arena& are
   const auto text = [&](std::string_view name) -> std::optional<std::string> {
     const json::Value* const value = letter.find(name);
     if (value == nullptr || value->is(json::Kind::null)) return std::nullopt;
-    return value->is(json::Kind::string) ? std::string(parser.decode(*value, arena)) : json::to_string(*value);
+    return std::string(parser.text_of(*value, arena));
   };
   const auto bytes = [&](std::string_view name, std::string_view base64_name) {
     const auto encoded = text(base64_name);

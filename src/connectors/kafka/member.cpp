@@ -1,5 +1,7 @@
 #include "connectors/kafka/member.hpp"
 
+#include "core/sleep.hpp"
+
 #include <algorithm>
 
 namespace bycatch::kafka {
@@ -11,12 +13,6 @@ using namespace std::chrono_literals;
 /// out.
 constexpr Duration handover_limit = 30s;
 constexpr int quick_limit_ms = 1000;
-
-Partitions list_of(const Offsets& offsets) {
-  Partitions list;
-  for (const auto& [place, offset] : offsets) list.add(place.first, place.second, offset);
-  return list;
-}
 
 }  // namespace
 
@@ -158,13 +154,13 @@ void Member::keep_measuring(const std::stop_token& stop) {
       if (end.offset >= 0) ends_[{end.topic, end.partition}] = end.offset;
     }
     changed_.notify_all();
-    changed_.wait_for(lock, stop, 1s, [] { return false; });
+    sleep_unless_stopped(stop, 1s, lock);
   }
 }
 
 void Member::commit_done(bool waits) {
   std::unique_lock lock(mutex_);
-  const Partitions list = list_of(std::exchange(uncommitted_, {}));
+  const Partitions list(std::exchange(uncommitted_, {}));
   lock.unlock();
   if (list.items().empty()) return;
   // The store has the positions that count, so a commit that fails costs nothing.

@@ -10,9 +10,6 @@
 
 namespace bycatch::kafka {
 
-using Place = std::pair<std::string, int>;  ///< A topic and a partition.
-using Offsets = std::map<Place, std::int64_t>;
-
 /// This copy's seat in a consumer group. It fetches nothing and polls on a thread of its own, so no pause, backoff or
 /// slow step can cost it that seat. Thread-safe.
 class Member {

@@ -1,9 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 
 namespace bycatch::kafka {
+
+using Place = std::pair<std::string, int>;  ///< A topic and a partition.
+using Offsets = std::map<Place, std::int64_t>;
 
 /// The checkpoint of one partition.
 struct Position {

@@ -41,9 +41,7 @@ class Messages final : public Rows {
         const json::Value* const key = object.is(json::Kind::object) ? object.find(options_.key_field) : nullptr;
         if (key == nullptr || key->is_absent())
           return invalid(fmt::format("{}: the key is missing", options_.key_field), "missing_key");
-        own_key = std::construct_at(arena_.allocate<std::string_view>(), key->is(json::Kind::string)
-                                                                             ? arena_.copy(parser_.decode(*key, arena_))
-                                                                             : arena_.copy(json::to_string(*key)));
+        own_key = std::construct_at(arena_.allocate<std::string_view>(), arena_.copy(parser_.text_of(*key, arena_)));
       }
       json::write(object, values_);
     }

@@ -15,7 +15,7 @@ std::expected<Error, std::string_view> error_of(const json::Value& given, json::
   const auto text_of = [&](std::string_view key, std::string_view fallback) {
     const json::Value* const value = given.is(Kind::object) ? given.find(key) : nullptr;
     if (value == nullptr || value->is(Kind::null)) return std::string(fallback);
-    return std::string(value->is(Kind::string) ? parser.decode(*value, arena) : value->text());
+    return std::string(parser.text_of(*value, arena));
   };
   const auto category = category_named(text_of("category", "validation"));
   if (!category) return std::unexpected("its `category` is none of validation, poison, retryable, outage and fatal");

@@ -132,7 +132,7 @@ Coerced to_time(const Field& field, const Value& value, std::string_view text, A
   const auto reading = read(field, text, iso);
   if (!reading) return std::unexpected(reading.error());
   std::int64_t seconds = reading->local_seconds - reading->offset_seconds.value_or(0);
-  if (!Instant{seconds}.in_years_1_to_9999()) return std::unexpected("its year is out of range");
+  const std::unexpected<const char*> out_of_range("its year is out of range");
 
   if (field.type == Type::date) {
     const auto local =
@@ -140,6 +140,7 @@ Coerced to_time(const Field& field, const Value& value, std::string_view text, A
     if (absl::CivilDay(local) != local || reading->fraction.find_first_not_of('0') != std::string::npos) {
       return std::unexpected("its time of day would be lost");
     }
+    if (!Instant{local - epoch}.in_years_1_to_9999()) return out_of_range;
     return date_value(local, arena);
   }
   if (!reading->offset_seconds) {
@@ -149,6 +150,7 @@ Coerced to_time(const Field& field, const Value& value, std::string_view text, A
     }
     seconds = absl::ToUnixSeconds(lookup.pre);
   }
+  if (!Instant{seconds}.in_years_1_to_9999()) return out_of_range;
   return Value::quoted(arena.copy(format_utc(seconds, reading->fraction)));
 }
 

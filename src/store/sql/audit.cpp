@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "store/letter_set.hpp"
+#include "store/sql/failure_rows.hpp"
 
 #include <bycatch/ledger.hpp>
 
@@ -143,11 +144,9 @@ class StoreAudit {
 
   std::int64_t stored_size(std::int64_t blob, bool is_text) {
     std::int64_t size = 0;
-    for (std::int64_t last = 0, before = -1; std::exchange(before, last) != last;) {
-      Query part = database_.query("SELECT text, id FROM blob_parts WHERE blob_id = ? AND id > ? ORDER BY id LIMIT 16");
-      for (part.bind(blob, last); part.next(); last = part.integer(1))
-        size += is_text ? std::ssize(part.view(0)) : std::ssize(base64_decode(part.view(0)).value_or(""));
-    }
+    read_blob_parts(database_, blob, [&](std::string_view part) {
+      size += is_text ? std::ssize(part) : std::ssize(base64_decode(part).value_or(""));
+    });
     return size;
   }
 

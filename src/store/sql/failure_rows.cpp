@@ -26,12 +26,7 @@ class StoredBlob final : public Blob {
   std::int64_t id() const { return id_; }
   std::uint64_t size() const override { return size_; }
   void read(const std::function<void(std::string_view)>& take) const override {
-    for (std::int64_t last = 0, before = -1; std::exchange(before, last) != last;) {
-      Query parts =
-          database_.query("SELECT text, id FROM blob_parts WHERE blob_id = ? AND id > ? ORDER BY id LIMIT 16");
-      for (parts.bind(id_, last); parts.next(); last = parts.integer(1))
-        is_text_ ? take(parts.view(0)) : take(decode_base64(parts.view(0)));
-    }
+    read_blob_parts(database_, id_, [&](std::string_view part) { is_text_ ? take(part) : take(decode_base64(part)); });
   }
 
  private:
@@ -47,6 +42,13 @@ std::optional<T> only_if(bool condition, T value) {
 }
 
 }  // namespace
+
+void read_blob_parts(Database& database, std::int64_t blob, const std::function<void(std::string_view)>& take) {
+  for (std::int64_t last = 0, before = -1; std::exchange(before, last) != last;) {
+    Query parts = database.query("SELECT text, id FROM blob_parts WHERE blob_id = ? AND id > ? ORDER BY id LIMIT 16");
+    for (parts.bind(blob, last); parts.next(); last = parts.integer(1)) take(parts.view(0));
+  }
+}
 
 void FailureWriter::add_letter(const detail::Failed& failed) {
   if (!last_letter_) last_letter_ = database_.resume_ids("dead_letters");

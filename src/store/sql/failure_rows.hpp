@@ -8,6 +8,9 @@
 
 namespace bycatch::sql {
 
+/// As they are stored: as text, or in base64.
+void read_blob_parts(Database& database, std::int64_t blob, const std::function<void(std::string_view)>& take);
+
 /// Writes failures as rows, within one transaction. Dead letters, pending retries and prepared failures have the same
 /// columns.
 class FailureWriter {

@@ -38,10 +38,6 @@ std::vector<Arrival> arrivals(Database& database, Time from, std::chrono::minute
   return found;
 }
 
-std::int64_t count_open(Database& database) {
-  return database.integer("SELECT sum(open_letters) FROM causes").value_or(0);
-}
-
 std::optional<Time> oldest_open(Database& database) {
   std::optional<Time> oldest;
   read_letters(database, {{.limit = 1}}, [&](const Letter& letter) {

@@ -32,8 +32,6 @@ struct Arrival {
 /// The first span begins with the minute that `from` is in.
 std::vector<Arrival> arrivals(Database& database, Time from, std::chrono::minutes span);
 
-/// Those that are being replayed included.
-std::int64_t count_open(Database& database);
 /// When the open letter with the lowest id was first seen.
 std::optional<Time> oldest_open(Database& database);
 

@@ -157,13 +157,6 @@ Status SqlStore::status(std::int64_t max_groups) {
   return status;
 }
 
-void SqlStore::for_each_letter(const Selection& filter, const std::function<void(const Letter&)>& take) {
-  read_letters(database_, {filter}, [&](Letter& letter) {
-    take(letter);
-    return true;
-  });
-}
-
 std::int64_t SqlStore::requeue(const Selection& filter, std::size_t max_bytes) {
   const std::int64_t replay =
       queue_replay(database_, select_letters(database_, {filter, Scope::Letters::at_rest}), {.max_bytes = max_bytes});

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/clock.hpp"
-#include "engine/engine.hpp"
+#include "engine/report.hpp"
+#include "engine/store.hpp"
 #include "store/letter.hpp"
 #include "store/sql/replay_lane.hpp"
 
@@ -37,8 +38,6 @@ class SqlStore : public Store {
   /// Throws if the store is that of another pipeline.
   void check_owner(std::string_view name);
   Status status(std::int64_t max_groups);
-  /// In the order of their ids.
-  void for_each_letter(const Selection& filter, const std::function<void(const Letter&)>& take);
   /// Makes open letters pending, so that the next run replays them. Those over `max_bytes` stay. Returns how many
   /// moved.
   std::int64_t requeue(const Selection& filter, std::size_t max_bytes);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/memory_store.hpp"
+#include "engine/memory_store.hpp"
 #include "store/sql/forward_rows.hpp"
 #include "triage/forward/copies.hpp"
 

@@ -98,7 +98,7 @@ proto::PubsubMessage message_of(const json::Value& letter, json::Parser& parser,
   for (const auto& [key, value] : letter.members()) {
     if (value.is(json::Kind::null)) continue;
     const std::string_view field = key.name();
-    std::string text = value.is(json::Kind::string) ? std::string(parser.decode(value, arena)) : json::to_string(value);
+    std::string text(parser.text_of(value, arena));
     if (field == "raw_message" || field == "raw_base64") {
       message.set_data(field == "raw_message" ? text : base64_decode(text).value());
     } else if (field == "headers") {

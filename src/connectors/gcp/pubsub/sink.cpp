@@ -67,8 +67,7 @@ class Publisher final : public Courier {
     if (options_.key_field.empty()) return message;
     const json::Value* const key = record.is(json::Kind::object) ? record.find(options_.key_field) : nullptr;
     if (key == nullptr || key->is_absent()) return unfit("missing_key", options_.key_field + ": the key is missing");
-    message.set_ordering_key(key->is(json::Kind::string) ? std::string(parser_.decode(*key, batch.arena()))
-                                                         : json::to_string(*key));
+    message.set_ordering_key(std::string(parser_.text_of(*key, batch.arena())));
     if (message.ordering_key().size() > max_attribute_bytes)
       return unfit("too_long", options_.key_field + ": an ordering key can have at most 1,024 bytes");
     return message;

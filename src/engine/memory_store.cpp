@@ -1,4 +1,4 @@
-#include "store/memory_store.hpp"
+#include "engine/memory_store.hpp"
 
 #include <utility>
 
