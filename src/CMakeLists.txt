@@ -49,7 +49,7 @@ target_link_libraries(bycatch_cli PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
 target_compile_definitions(bycatch_cli PRIVATE BYCATCH_VERSION="${PROJECT_VERSION}")
 
 # It stands above the command, which `run_command` offers to programs that add steps of their own.
-bycatch_folder(library bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_steps bycatch_connectors_file
+bycatch_folder(library bycatch_core bycatch_io bycatch_json bycatch_runner bycatch_engine bycatch_steps bycatch_connectors_file
   bycatch_connectors_http bycatch_store bycatch_host bycatch_triage bycatch_observe bycatch_config bycatch_cli)
 bycatch_folder(traces bycatch_runner bycatch_needs::backtrace ${CMAKE_DL_LIBS})
 

@@ -93,14 +93,14 @@ void write_row(const rd_kafka_message_t& message, const std::string& topic, Buff
 }  // namespace
 
 Original original_of(const json::Value& letter, json::Parser& parser, Arena& arena) {
-  const auto text = [&](std::string_view name) -> std::optional<std::string> {
+  const auto text = [&](std::string_view name) -> std::optional<std::string_view> {
     const json::Value* const value = letter.find(name);
     if (value == nullptr || value->is(json::Kind::null)) return std::nullopt;
-    return std::string(parser.text_of(*value, arena));
+    return parser.text_of(*value, arena);
   };
   const auto bytes = [&](std::string_view name, std::string_view base64_name) {
     const auto encoded = text(base64_name);
-    return encoded ? base64_decode(*encoded) : text(name);
+    return encoded ? base64_decode(*encoded) : std::optional<std::string>(text(name));
   };
   Original original{bytes("raw_message", "raw_base64").value_or(""), {bytes("key", "key_base64")}};
   std::vector<Header>& headers = original.envelope.headers;
@@ -108,8 +108,13 @@ Original original_of(const json::Value& letter, json::Parser& parser, Arena& are
   original.is_tombstone = original.envelope.marks_tombstone() && original.value.empty();
   if (original.is_tombstone) headers.pop_back();
 
-  const auto add = [&](std::string_view prefix, std::string_view name, const std::optional<std::string>& value) {
-    if (value) headers.push_back({std::string(prefix).append(name), value});
+  headers.reserve(headers.size() + 20);
+  const auto add = [&](std::string_view prefix, std::string_view name, std::optional<std::string_view> value) {
+    if (!value) return;
+    Header& header = headers.emplace_back();
+    header.name.reserve(prefix.size() + name.size());
+    header.name.append(prefix).append(name);
+    header.value = *value;
   };
   const char* const stage =
       text("reason") == "undecodable" ? "VALUE_CONVERTER" : (text("step") == "sink" ? "TASK_PUT" : "TRANSFORMATION");

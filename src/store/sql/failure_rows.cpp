@@ -52,7 +52,8 @@ void read_blob_parts(Database& database, std::int64_t blob, const std::function<
 
 void FailureWriter::add_letter(const detail::Failed& failed) {
   if (!last_letter_) last_letter_ = database_.resume_ids("dead_letters");
-  index_.add_new(++*last_letter_, cause_id(*failed.cause), stream_id(*failed.stream), failed);
+  const Row row = row_of(failed);
+  index_.add_new(++*last_letter_, row.cause_id, row.stream_id, failed);
   const detail::Failed::Rare& rare = failed.rare();
   if (rare.blob || rare.envelope || rare.order_key != 0 || !rare.path.empty() || failed.element ||
       !is_text(failed.raw)) {
@@ -60,7 +61,7 @@ void FailureWriter::add_letter(const detail::Failed& failed) {
     insert("dead_letters", failed, std::nullopt, 0);
     return;
   }
-  plain_letters_.push_back(&failed);
+  plain_letters_.push_back(row);
   if (plain_letters_.size() == letters_per_statement) insert_plain_letters();
 }
 
@@ -76,18 +77,19 @@ void FailureWriter::insert_plain_letters() {
   const std::size_t rows = plain_letters_.size() == letters_per_statement ? letters_per_statement : 1;
   for (std::size_t first = 0; first < plain_letters_.size(); first += rows) {
     Query query = database_.query(rows == 1 ? one : many);
-    for (const detail::Failed* failed : std::span(plain_letters_).subspan(first, rows)) {
-      bind_common(query, *failed);
-      query.bind(failed->raw);
+    for (const Row& row : std::span(plain_letters_).subspan(first, rows)) {
+      bind_common(query, row);
+      query.bind(row.failed->raw);
     }
     query.run();
   }
   plain_letters_.clear();
 }
 
-void FailureWriter::bind_common(Query& query, const detail::Failed& failed) {
-  query.bind(cause_id(*failed.cause), stream_id(*failed.stream), failed.position, failed.message,
-             std::int64_t{failed.retry_count}, failed.first_seen_at, failed.failed_at);
+void FailureWriter::bind_common(Query& query, const Row& row) {
+  const detail::Failed& failed = *row.failed;
+  query.bind(row.cause_id, row.stream_id, failed.position, failed.message, std::int64_t{failed.retry_count},
+             failed.first_seen_at, failed.failed_at);
 }
 
 void FailureWriter::insert(std::string_view table, const detail::Failed& failed, std::optional<Time> due_at,
@@ -100,11 +102,15 @@ void FailureWriter::insert(std::string_view table, const detail::Failed& failed,
   const Envelope envelope = rare.envelope ? *rare.envelope : Envelope();
   const std::string headers = envelope.headers.empty() ? "" : json::headers_json(envelope.headers);
 
-  Query query = database_.query(fmt::format(
-      "INSERT INTO {} (cause_id, stream_id, position, message, retry_count, first_seen_at, failed_at, raw_message, "
-      "raw_base64, blob_id, element, path, headers, key, order_key{}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?{})",
-      table, is_letter ? "" : ", due_at, letter_id, turn, lane", is_letter ? "" : ",?,?,?,?"));
-  bind_common(query, failed);
+  std::string& statement = inserts_[table];
+  if (statement.empty())
+    statement = fmt::format(
+        "INSERT OR FAIL INTO {} (cause_id, stream_id, position, message, retry_count, first_seen_at, failed_at, "
+        "raw_message, "
+        "raw_base64, blob_id, element, path, headers, key, order_key{}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?{})",
+        table, is_letter ? "" : ", due_at, letter_id, turn, lane", is_letter ? "" : ",?,?,?,?");
+  Query query = database_.query(statement);
+  bind_common(query, row_of(failed));
   query.bind(
       only_if<std::string_view>(!rare.blob && raw_is_text, failed.raw), only_if<std::string_view>(!raw_is_text, base64),
       rare.blob ? std::optional(use_blob(*rare.blob)) : std::nullopt, element,
@@ -139,8 +145,10 @@ void FailureWriter::update_letter(std::int64_t id, const detail::Failed& failed)
 }
 
 void FailureWriter::remove_rows(std::string_view table, std::int64_t first_id, std::int64_t last_id) {
-  Query removed = database_.query(fmt::format("DELETE FROM {} WHERE id BETWEEN ? AND ? RETURNING blob_id", table));
-  release_blobs(removed.bind(first_id, last_id));
+  // Quicker than RETURNING, which gives a row for each, where few have a blob.
+  const std::string rows = fmt::format("FROM {} WHERE id BETWEEN ? AND ?", table);
+  release_blobs(database_.query("SELECT blob_id " + rows + " AND blob_id IS NOT NULL").bind(first_id, last_id));
+  database_.query("DELETE " + rows).bind(first_id, last_id).run();
 }
 
 void FailureWriter::remove_pending(std::span<const std::int64_t> ids) {

@@ -32,21 +32,29 @@ class FailureWriter {
   void finish();
 
  private:
+  struct Row {
+    const detail::Failed* failed;
+    std::int64_t cause_id;
+    std::int64_t stream_id;
+  };
+
+  Row row_of(const detail::Failed& failed) { return {&failed, cause_id(*failed.cause), stream_id(*failed.stream)}; }
   void insert(std::string_view table, const detail::Failed& failed, std::optional<Time> due_at, std::int64_t letter_id);
   void insert_plain_letters();
   void release_blobs(Query& removed);
-  void bind_common(Query& query, const detail::Failed& failed);
+  static void bind_common(Query& query, const Row& row);
   std::int64_t cause_id(const detail::Cause& cause);
   std::int64_t stream_id(const Stream& stream);
   std::int64_t use_blob(const Blob& blob);
 
   Database& database_;
   std::unordered_map<const void*, std::int64_t> ids_;  ///< Of the causes, streams and blobs met so far.
+  std::map<std::string_view, std::string> inserts_;    ///< The statement for each table.
   LetterIndex index_;
   std::optional<std::int64_t> last_letter_;
   LetterSet updated_;
   std::vector<std::pair<std::int64_t, std::int64_t>> held_again_;  ///< Letter and key.
-  std::vector<const detail::Failed*> plain_letters_;
+  std::vector<Row> plain_letters_;
 };
 
 /// Reads such rows. Select `columns` first; the blobs that it gives need the database to stay open.
