@@ -50,7 +50,7 @@ target_link_libraries(http_tests PRIVATE bycatch_needs::httplib OpenSSL::SSL)
 
 add_dependencies(faults_tests example_troublemaker)
 
-# All in one process, so that they share a server. The one left out limits the size of SQLite's file.
+# All in one process, so that they share a server. Those left out limit the size of SQLite's file.
 add_test(NAME triage.on_postgres COMMAND triage_tests --gtest_filter=-*UnwritableStore*)
 set_tests_properties(triage.on_postgres PROPERTIES ENVIRONMENT BYCATCH_TEST_ON_POSTGRES=1 LABELS slow)
 

@@ -17,6 +17,8 @@ from tools.servers import Postgres
 
 Rows = Iterator[tuple[str, str, float]]  # The feature, the interface, and seconds.
 
+PYTHON = [ROOT / "build/python-tests/bin/python", ROOT / "bench/wide/python_job.py"]
+LIBRARY = ROOT / "build/bench/steps_job"
 PRIORITY = {"priority": {"type": "string", "enum": ["low", "normal", "high", "urgent"]}}
 FLAT = PRIORITY | {"ticketNumber": "int", "refund": {"type": "decimal", "min": 0}}
 ZONED = {"openedAt": {"type": "timestamp", "timezone": "Europe/Paris"}}
@@ -92,7 +94,6 @@ def steps(tickets: Path) -> Rows:
 
 
 def steps_beside_api(tickets: Path, port: int) -> Rows:
-    python = [ROOT / "build/python-tests/bin/python", ROOT / "bench/wide/python_job.py"]
     call = {"http": {"url": f"http://127.0.0.1:{port}", "method": "POST", "into": "reply", "concurrency": 256}}
     calls = {"`http`, 1 in 50": [{"filter": "record.ticketNumber % 50 == 0"}, call]}
     for feature, listed in (STEPS | calls).items():
@@ -100,15 +101,15 @@ def steps_beside_api(tickets: Path, port: int) -> Rows:
         yield feature, "command", job.run()
         outputs = job.ledger()["written"]
         ways = {
-            "C++ `run`": [ROOT / "build/bench/steps_job", "run", json.dumps(listed)],
-            "C++ `collect`": [ROOT / "build/bench/steps_job", "collect", json.dumps(listed)],
-            "Python `run`": [*python, "run"],
-            "Python `Steps`": [*python, "steps"],
-            "Beam `Steps`": [*python, "beam"],
+            "C++ `run`": [LIBRARY, "run", json.dumps(listed)],
+            "C++ `collect`": [LIBRARY, "collect", json.dumps(listed)],
+            "Python `run`": [*PYTHON, "run"],
+            "Python `Steps`": [*PYTHON, "steps"],
+            "Beam `Steps`": [*PYTHON, "beam"],
         }
         for interface, command in ways.items():
             yield feature, interface, Job(tickets, steps=listed).own_seconds([*command, "../in.jsonl"], outputs)
-    yield "functions", "Python `Composer`", Job(tickets).own_seconds([*python, "composer", "../in.jsonl"], None)
+    yield "functions", "Python `Composer`", Job(tickets).own_seconds([*PYTHON, "composer", "../in.jsonl"], None)
 
 
 def files(tickets: Path) -> Rows:
@@ -139,6 +140,7 @@ def letters(tickets: Path) -> Rows:
     }.items():
         yield feature, "command", job.seconds(f"dlq {words}")
     exported = (job.folder / "printed").rename(tickets / "exported.jsonl")
+    yield "`dlq export`", "Python `dead_letters`", job.own_seconds([*PYTHON, "letters", "-"], job.ledger()["dead"])
     with console_at(job.folder, "p.yaml") as url:
         for feature, path in {"groups": "groups", "a dry run": "dry-run", "a replay": "replay"}.items():
             start = time.perf_counter()
@@ -151,6 +153,13 @@ def letters(tickets: Path) -> Rows:
     yield "`dlq import`", "command", job.seconds(f"dlq import p.yaml {exported}")
     yield "`dlq discard`", "command", job.seconds("dlq discard p.yaml --all")
     exported.unlink()
+    job = Job(tickets)
+    job.own_seconds([LIBRARY, "run", json.dumps(dying), "../in.jsonl"], 0)
+    yield (
+        "a replay",
+        "C++ `replay`",
+        job.own_seconds([LIBRARY, "replay", json.dumps(USUAL["steps"]), "../in.jsonl"], None),
+    )
 
 
 def services(tickets: Path, course: Course, postgres: Postgres) -> Rows:

@@ -1,4 +1,4 @@
-"""Where the wheel is installed: python_job.py steps|beam|composer|run INPUT. Prints the seconds and the outputs."""
+"""Where the wheel is installed: python_job.py steps|beam|composer|run|letters INPUT. Prints the seconds and the outputs."""
 
 import json
 import sys
@@ -25,13 +25,15 @@ def on_beam(lines: list[bytes]) -> tuple[float, int]:
 
 
 def main(way: str, source: Path) -> None:
-    lines = [] if way == "run" else source.read_bytes().splitlines()
+    lines = [] if way in ("run", "letters") else source.read_bytes().splitlines()
     if way == "beam":
         print(*on_beam(lines))
         return
     start = time.perf_counter()
     if way == "run":
         outputs = bycatch.Pipeline("p.yaml").run()["written"]
+    elif way == "letters":
+        outputs = sum(1 for _ in bycatch.Pipeline("p.yaml").dead_letters(reveal=True))
     elif way == "steps":
         outputs = len(bycatch.Steps.from_yaml("p.yaml").collect(lines).outputs)
     else:

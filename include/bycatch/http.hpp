@@ -33,7 +33,7 @@ struct HttpSinkOptions {
   std::optional<OAuth2> oauth2{};
   std::string ca_file{};
   RetryOverride retry{};
-  std::vector<ErrorOverride> errors{};  ///< A status is named as `http_404` or `http_5??`.
+  std::vector<ErrorOverride> errors{};  ///< A status is named as `http_404` or `http_5??`. `pass` is refused.
 };
 
 /// Sends each element as its `Codec` encodes it, at least once. With `batch` or a rule, that must be JSON.

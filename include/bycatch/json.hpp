@@ -11,7 +11,8 @@ class Value;
 }
 
 /// A JSON value. It owns its data, is immutable, cheap to copy, and safe to share between threads. Numbers keep their
-/// digits. A method that meets the wrong kind of value throws a validation error that names the field.
+/// digits. A method that meets the wrong kind of value throws a validation error that names the field. So does
+/// one that would nest a value more than 4,096 levels deep.
 class Json {
  public:
   Json() = default;  ///< null
@@ -48,7 +49,7 @@ class Json {
   double as_double() const;
   bool as_bool() const;
 
-  /// A copy of an object, with a member set or removed.
+  /// A copy of all of an object, with a member set or removed.
   Json with(std::string_view key, const Json& value) const;
   Json without(std::string_view key) const;
 

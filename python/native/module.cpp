@@ -59,6 +59,8 @@ void wait_for(Duration time) {
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's own signature
   namespace python = bycatch::python;
+  // A daemon thread keeps its module's objects alive to the end, which is no leak.
+  nanobind::set_leak_warnings(false);
   const nanobind::exception<bycatch::Exception> fatal_error(module, "FatalError", PyExc_RuntimeError);
   module.def("letter", python::letter);
   module.def("letter_columns", bycatch::triage::letter_columns);

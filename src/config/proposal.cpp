@@ -63,10 +63,13 @@ struct Seen {
 
   /// Of a field with no fields of its own.
   std::string as_yaml(std::size_t records) const {
-    const auto [spelling, rival] = type() == "string" ? spellings.fits() : Spellings::Fits();
-    std::string out =
-        fmt::format("{{{}{}}}", spelling.empty() || !rival.empty() ? fmt::format("type: {}", type()) : spelling,
-                    with_value == records ? ", required: true" : "");
+    Spellings::Fits fits = type() == "string" ? spellings.fits() : Spellings::Fits();
+    if (type() == "float" && spellings.point_may_group_thousands()) fits = Spellings::both_marks();
+    const auto& [spelling, rival] = fits;
+    // Text loses nothing, whichever is meant.
+    const std::string keys =
+        !rival.empty() ? "type: string" : (spelling.empty() ? fmt::format("type: {}", type()) : spelling);
+    std::string out = fmt::format("{{{}{}}}", keys, with_value == records ? ", required: true" : "");
     if (with_value != records) out += fmt::format("  # has a value in {} of {}", with_value, records);
     if (!rival.empty()) out += fmt::format("  # the sample fits both `{}` and `{}`", spelling, rival);
     return out;

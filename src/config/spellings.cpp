@@ -35,6 +35,7 @@ std::string keys_of(const fields::Field& field) {
 
 void Spellings::add(const json::Value& value) {
   has_comma_ |= value.text().contains(',');
+  has_cell_ |= value.is_cell();
   Arena arena;
   for (std::size_t index = 0; index < candidates().size(); ++index) {
     const fields::Field& field = candidates()[index];
@@ -42,6 +43,8 @@ void Spellings::add(const json::Value& value) {
     if (!ruled_out_[index] && !coerce(field, value, value.text(), arena)) ruled_out_.set(index);
   }
 }
+
+Spellings::Fits Spellings::both_marks() { return {keys_of(candidates()[0]), keys_of(candidates()[1])}; }
 
 Spellings::Fits Spellings::fits() const {
   const fields::Field* first = nullptr;

@@ -18,10 +18,14 @@ class Spellings {
 
   void add(const json::Value& value);
   Fits fits() const;
+  /// Of cells that all look like numbers, such as `2.500`.
+  bool point_may_group_thousands() const { return has_cell_ && !ruled_out_[0]; }
+  static Fits both_marks();
 
  private:
   std::bitset<32> ruled_out_;
   bool has_comma_ = false;
+  bool has_cell_ = false;
 };
 
 }  // namespace bycatch::config

@@ -109,9 +109,9 @@ std::optional<std::uint64_t> letter_key(const RowFields& fields) {
 }  // namespace
 
 void RowReader::note_resolution(const Record& row, const Stream& stream) {
+  // Far quicker than `contains`.
   const auto mentions = [&](std::string_view word) {
-    return ::memmem(row.bytes.data(), row.bytes.size(), word.data(), word.size()) !=
-           nullptr;  // Far quicker than `contains`.
+    return ::memmem(row.bytes.data(), row.bytes.size(), word.data(), word.size()) != nullptr;
   };
   if (!std::ranges::any_of(std::array{"reprocessed", "manual_fix", "discarded"}, mentions)) return;
   codec_.reset();
@@ -154,10 +154,7 @@ Result<std::optional<sql::ImportedLetter>> RowReader::read(const Record& row, co
   } catch (const Exception& exception) {
     return std::unexpected(exception.error());
   }
-  if (letter.identity == 0) {
-    if (failed.failed_at != now_) letter.dated = failed.failed_at;
-    letter.identity = hash_of(failed.raw, hash_of(failed.message, hash_of(failed.cause->step)));
-  }
+  if (letter.identity == 0) identify_by_error(letter, 0);
   return letter;
 }
 
@@ -197,13 +194,22 @@ void RowReader::read_own(const RowFields& fields, sql::ImportedLetter& letter) {
     cause->group = group;
     failed.cause = std::move(cause);
   }
+  // Only what the row itself says of its place counts, since the same row may come again in another file.
+  const std::uint64_t place = hash_of(fmt::format("{}\n{}\n{}\n{}", text("pipeline_name"), letter.exported_id,
+                                                  fields.has("position") ? failed.position : -1, failed.rare().path),
+                                      fields.has("source_topic") && (letter.exported_id == 0 || !first_seen_at)
+                                          ? hash_of(failed.stream->partition)
+                                          : 0);
+  if (!first_seen_at) return identify_by_error(letter, hash_of(text("key"), place));
   // Without its error, which differs between two exports if the letter was replayed in between.
-  if (first_seen_at) {
-    letter.dated = *first_seen_at;
-    letter.identity =
-        hash_of(failed.raw, hash_of(fmt::format("{}\n{}\n{}\n{}", text("pipeline_name"), letter.exported_id,
-                                                failed.position, failed.rare().path)));
-  }
+  letter.dated = *first_seen_at;
+  letter.identity = hash_of(failed.raw, place);
+}
+
+void RowReader::identify_by_error(sql::ImportedLetter& letter, std::uint64_t place) const {
+  const detail::Failed& failed = letter.failed;
+  if (failed.failed_at != now_) letter.dated = failed.failed_at;
+  letter.identity = hash_of(failed.raw, hash_of(failed.message, hash_of(failed.cause->step, place)));
 }
 
 void RowReader::read_asgarde(const RowFields& fields, detail::Failed& failed) {

@@ -23,6 +23,7 @@ class RowReader {
 
  private:
   void read_own(const RowFields& fields, sql::ImportedLetter& letter);
+  void identify_by_error(sql::ImportedLetter& letter, std::uint64_t place) const;
   void read_asgarde(const RowFields& fields, detail::Failed& failed);
   void read_bad_record(const RowFields& fields, detail::Failed& failed);
   void set_cause(detail::Failed& failed, std::string_view step, const Error& error);

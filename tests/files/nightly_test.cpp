@@ -39,12 +39,13 @@ TEST(Nightly, ARenamedOptionalColumnIsToldOf) {
 
 TEST(Nightly, InitProposesASpellingOnlyWhereOneFits) {
   const Folder folder;
-  folder.write(
-      "a.csv",
-      "zip;price;day;either;count\n00501;1.234,50;31.01.2024;01/02/2024;1,234\n01234;7;02.03.2024;03/04/2024;5\n");
-  EXPECT_EQ(folder.run("bycatch init p.yaml --from a.csv >&2 && bycatch try p.yaml --limit 1").out,
-            R"({"zip":"00501","price":1234.50,"day":"2024-01-31","either":"01/02/2024","count":"1,234"})"
-            "\n");
+  folder.write("a.csv",
+               "zip;price;day;either;count;pieces;weight\n00501;1.234,50;31.01.2024;01/02/"
+               "2024;1,234;2.500;2.500\n01234;7;02.03.2024;03/04/2024;5;12;0.125\n");
+  EXPECT_EQ(
+      folder.run("bycatch init p.yaml --from a.csv >&2 && bycatch try p.yaml --limit 1").out,
+      R"({"zip":"00501","price":1234.50,"day":"2024-01-31","either":"01/02/2024","count":"1,234","pieces":"2.500","weight":2.500})"
+      "\n");
   EXPECT_THAT(folder.read("p.yaml"),
               HasSubstr(R"(both `type: date, format: "%d/%m/%Y"` and `type: date, format: "%m/%d/%Y"`)"));
   EXPECT_THAT(folder.read("p.yaml"), HasSubstr(R"(both `type: float, decimal_mark: ","` and)"));

@@ -1,5 +1,7 @@
 #include "triage/letters.hpp"
 
+#include <csignal>
+
 namespace bycatch::test {
 namespace {
 
@@ -60,6 +62,34 @@ TEST_F(Import, NamesEachBadLineAndTakesTheRest) {
   EXPECT_EQ(exit.code, 2);
   EXPECT_EQ(members(exit.out, {"imported", "resolved", "bad"}), "1 1 6");
   for (int line = 2; line <= 7; ++line) EXPECT_THAT(exit.err, HasSubstr(fmt::format("rows.jsonl:{}: ", line)));
+}
+
+TEST_F(Import, StoppedHalfwayByAnUnwritableStoreItAddsTheRestOnce) {
+  std::string rows;
+  for (int n = 0; n < 8000; ++n) rows += fmt::format("{{\"raw_message\":\"{:01000}\"}}\n", n / 2);
+  write("rows.jsonl", rows);
+  EXPECT_EQ(run("ulimit -f 4000; bycatch dlq import p.yaml rows.jsonl").code, 128 + SIGXFSZ);
+  EXPECT_EQ(run("ulimit -f 4000; trap '' XFSZ; bycatch dlq import p.yaml rows.jsonl").code, 1);
+  const int stored = std::stoi(ledger());
+  EXPECT_GT(stored, 0);
+  EXPECT_EQ(members(dlq("import", "rows.jsonl --json").out, {"imported", "known"}),
+            fmt::format("{} {}", 8000 - stored, stored));
+  EXPECT_EQ(ledger(), "8000 0 0 8000 0");
+}
+
+TEST_F(Import, RowsThatNameAnotherPlaceAreOtherLetters) {
+  const std::string header = "id,source_topic,partition,position,key,first_seen_at,raw_message,error_message\n";
+  const std::vector<std::string> places = {"1,a,0,1,k,",          "2,a,0,1,k,",         "1,b,0,1,k,", "1,a,1,1,k,",
+                                           "1,a,0,2,k,",          "1,a,0,1,j,",         ",a,0,1,k,",  ",a,0,2,k,",
+                                           ",a,0,1,k,2024-01-31", ",b,0,1,k,2024-01-31"};
+  std::string all = header;
+  for (const std::string& place : places) {
+    write("one.csv", header + place + ",same,no\n");
+    EXPECT_EQ(member(dlq("import", "one.csv --json").out, "imported"), "1") << place;
+    all += place + ",same,no\n";
+  }
+  write("all.csv", all);
+  EXPECT_EQ(members(dlq("import", "all.csv --json").out, {"imported", "known"}), "0 10");
 }
 
 TEST_F(Import, ReadsASpreadsheetsCsv) {

@@ -103,12 +103,13 @@ void FailureWriter::insert(std::string_view table, const detail::Failed& failed,
   const std::string headers = envelope.headers.empty() ? "" : json::headers_json(envelope.headers);
 
   std::string& statement = inserts_[table];
-  if (statement.empty())
+  if (statement.empty()) {
     statement = fmt::format(
         "INSERT OR FAIL INTO {} (cause_id, stream_id, position, message, retry_count, first_seen_at, failed_at, "
-        "raw_message, "
-        "raw_base64, blob_id, element, path, headers, key, order_key{}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?{})",
+        "raw_message, raw_base64, blob_id, element, path, headers, key, order_key{}) "
+        "VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?{})",
         table, is_letter ? "" : ", due_at, letter_id, turn, lane", is_letter ? "" : ",?,?,?,?");
+  }
   Query query = database_.query(statement);
   bind_common(query, row_of(failed));
   query.bind(
