@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.project import BUILD, records
+from tests.support.project import BUILD, records, wait_until
 
 
 def test_a_message_that_crashes_its_step_is_set_aside(project, pubsub):
@@ -11,10 +11,11 @@ def test_a_message_that_crashes_its_step_is_set_aside(project, pubsub):
     project.program = BUILD / "examples/troublemaker"
     project.write(source=queue.source(ack_deadline="10s"), steps=[{"trouble": {}}], sink={"file": "out.jsonl"})
     copy = project.start()
-    project.wait_for(seconds=120, written=10, dead=1)
+    project.wait_for(seconds=120, dead=1)
+    # Its neighbours may be written again after each crash.
+    out = project.folder / "out.jsonl"
+    wait_until(lambda: set(out.read_bytes().splitlines()) == set(records(range(10))))
     copy.drain()
-    lines = (project.folder / "out.jsonl").read_text().splitlines()
-    assert sorted(json.loads(line)["id"] for line in lines) == list(range(10))
     assert [(letter["reason"], json.loads(letter["raw_message"])["id"]) for letter in project.letters()] == [
         ("crashed", -1)
     ]
