@@ -37,6 +37,7 @@ SOURCES = [
     "src/io/file_system.cpp",
     "src/io/scratch.cpp",
     "src/json/*.cpp",
+    "src/options/policies.cpp",
     "src/options/setting.cpp",
     "src/pq/*.cpp",
     "src/runner/causes.cpp",
@@ -53,6 +54,7 @@ SOURCES = [
     "src/triage/pointer.cpp",
     "src/triage/record_codec.cpp",
     "src/triage/redactor.cpp",
+    "src/triage/row_fields.cpp",
 ]
 
 
