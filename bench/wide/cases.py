@@ -95,7 +95,7 @@ def steps(tickets: Path) -> Rows:
 
 def steps_beside_api(tickets: Path, port: int) -> Rows:
     call = {"http": {"url": f"http://127.0.0.1:{port}", "method": "POST", "into": "reply", "concurrency": 256}}
-    calls = {"`http`, 1 in 50": [{"filter": "record.ticketNumber % 50 == 0"}, call]}
+    calls = {"`http`, 1 in 50": [{"filter": "int(record.ticketNumber) % 50 == 0"}, call]}
     for feature, listed in (STEPS | calls).items():
         job = Job(tickets, steps=listed)
         yield feature, "command", job.run()
