@@ -1,4 +1,4 @@
-"""Where the wheel is installed: python_job.py steps|beam|composer|run|letters INPUT. Prints the seconds and the outputs."""
+"""Where the wheel is: python_job.py steps|beam|composer|run|letters INPUT. Prints the seconds and the outputs."""
 
 import json
 import sys
