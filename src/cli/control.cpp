@@ -111,7 +111,9 @@ ExitCode resume(const Invocation& invocation) {
   if (!remote.request(host::resume_request)) remote.refuse();
   // An outage may keep it paused, or the error rate may pause it again at once.
   int looks = 0;
-  const auto pauses = [](const std::string& activity) { return activity.starts_with("paus"); };
+  const auto pauses = [](const std::string& activity) {
+    return activity == name_of(Vitals::Activity::paused) || activity == name_of(Vitals::Activity::pausing);
+  };
   remote.wait_until([&] { return std::ranges::none_of(remote.activities(), pauses) || ++looks > 50; });
   return remote.conclude(looks > 50 ? "Resumed, but it is paused again: " + remote.notice(host::reason_notice)
                                     : "Resumed.");

@@ -34,24 +34,38 @@ bool Controls::begin_update() {
   return true;
 }
 
-void Controls::pause(std::string reason) {
+void Controls::pause(Pause pause) {
   const std::scoped_lock lock(mutex_);
-  if (!pause_reason_) pause_reason_ = std::move(reason);
+  if (!pause_) pause_ = std::move(pause);
 }
 
 void Controls::resume() {
   const std::scoped_lock lock(mutex_);
-  pause_reason_.reset();
+  if (!std::exchange(pause_, {})) return;
+  was_resumed_ = true;
+  withdraw_pause_from_vitals();
 }
 
-std::optional<std::string> Controls::pause_reason() const {
+std::optional<Pause> Controls::pause_wanted() const {
   const std::scoped_lock lock(mutex_);
-  return pause_reason_;
+  return pause_;
+}
+
+Controls::PauseNews Controls::take_pause_news() {
+  const std::scoped_lock lock(mutex_);
+  return {pause_, std::exchange(was_resumed_, false)};
 }
 
 void Controls::publish(Vitals vitals) {
   const std::scoped_lock lock(mutex_);
   vitals_ = std::move(vitals);
+  if (was_resumed_) withdraw_pause_from_vitals();
+}
+
+void Controls::withdraw_pause_from_vitals() {
+  if (!std::exchange(vitals_.pause, {})) return;
+  vitals_.activity = Vitals::Activity::running;
+  vitals_.reason.clear();
 }
 
 Vitals Controls::vitals() const {

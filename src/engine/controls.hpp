@@ -16,6 +16,12 @@ struct Latencies {
   void add(Duration latency, std::int64_t records);
 };
 
+/// An order to read no more until it is taken back.
+struct Pause {
+  std::string reason;
+  bool is_for_error_rate = false;
+};
+
 /// How a run stands just now.
 struct Vitals {
   enum class Activity : std::uint8_t {
@@ -28,7 +34,8 @@ struct Vitals {
   };
 
   Activity activity = Activity::starting;
-  std::string reason;  ///< For a wait or a pause. Free of records' values.
+  std::string reason;          ///< For a wait or a pause. Free of records' values.
+  std::optional<Pause> pause;  ///< The one that `activity` tells of. An outage pauses a run without one.
   Report report;
   Source::Progress source;
   std::int64_t lag = 0;  ///< Records that wait in a broker.
@@ -59,18 +66,29 @@ class Controls {
   /// Takes back `Stop::update`. False if that is not what is wanted.
   bool begin_update();
 
-  void pause(std::string reason);
+  /// One that is in force stays.
+  void pause(Pause pause);
   void resume();
-  std::optional<std::string> pause_reason() const;
+  std::optional<Pause> pause_wanted() const;
+
+  struct PauseNews {
+    std::optional<Pause> wanted;
+    bool was_resumed = false;  ///< Since the last call, which may have been an earlier engine's.
+  };
+  PauseNews take_pause_news();
 
   void publish(Vitals vitals);
+  /// They may be a moment old, but never tell of a pause that has been taken back.
   Vitals vitals() const;
 
  private:
+  void withdraw_pause_from_vitals();
+
   const std::atomic<bool>* drain_;
   mutable std::mutex mutex_;
   Stop stop_ = Stop::none;
-  std::optional<std::string> pause_reason_;
+  std::optional<Pause> pause_;
+  bool was_resumed_ = false;
   Vitals vitals_;
 };
 

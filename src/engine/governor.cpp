@@ -49,14 +49,15 @@ void Governor::review() {
 }
 
 void Governor::review_pause() {
-  const bool was_paused = is_paused();
-  pause_reason_ = controls_.pause_reason();
-  if (pause_reason_ && !was_paused) around_.context.notify("paused: " + *pause_reason_);
-  if (!was_paused || is_paused()) return;
-  around_.context.notify("note: resumed");
-  error_rate_ = ErrorRate(thresholds_);
-  reported_tier_ = Tier::normal;
-  crew_.circuits.restart_outages();
+  auto [wanted, was_resumed] = controls_.take_pause_news();
+  if (was_resumed) {
+    around_.context.notify("note: resumed");
+    error_rate_ = ErrorRate(thresholds_);
+    reported_tier_ = Tier::normal;
+    crew_.circuits.restart_outages();
+  }
+  if (wanted && (was_resumed || !pause_)) around_.context.notify("paused: " + wanted->reason);
+  pause_ = std::move(wanted);
 }
 
 void Governor::review_outages() {
@@ -116,7 +117,7 @@ void Governor::note_verdicts(const Ledger& ledger) {
   if (tier != Tier::pause) {
     around_.context.notify(tier == Tier::warn ? passed("warn", thresholds_.warn) : passed("alert", thresholds_.alert));
   } else if (pauses_in_place_) {
-    controls_.pause(passed("pause", thresholds_.pause));
+    controls_.pause({.reason = passed("pause", thresholds_.pause), .is_for_error_rate = true});
   } else {
     stop(RunState::paused, Error{Category::fatal, "error_rate", passed("pause", thresholds_.pause)});
   }
@@ -161,9 +162,10 @@ void Governor::describe(Vitals& vitals, bool is_settled) {
                               .lasted = vitals.taken_at - source_was_well_at_});
   if (stop_) {
     vitals.activity = draining;
-  } else if (pause_reason_) {
+  } else if (pause_) {
     vitals.activity = is_settled ? paused : pausing;
-    vitals.reason = *pause_reason_;
+    vitals.reason = pause_->reason;
+    vitals.pause = pause_;
   } else if (!vitals.outages.empty()) {
     vitals.activity = vitals.outages.front().is_over_limit ? paused : waiting;
     vitals.reason = vitals.outages.front().text();

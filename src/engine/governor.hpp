@@ -19,7 +19,7 @@ class Governor {
   void fail(Error error);
 
   const std::optional<RunState>& stop_state() const { return stop_; }
-  bool is_paused() const { return pause_reason_.has_value(); }
+  bool is_paused() const { return pause_.has_value(); }
   const Circuits::View& circuits() const { return circuits_; }
 
   /// Fills in how the run ended, or how it stands.
@@ -42,7 +42,7 @@ class Governor {
   std::optional<RunState> stop_;
   std::optional<Error> error_;
   Duration stopped_at_{};
-  std::optional<std::string> pause_reason_;
+  std::optional<Pause> pause_;
 
   ErrorRate error_rate_{{}};
   std::int64_t judged_records_ = 0;

@@ -15,7 +15,12 @@ constexpr unsigned rounds_per_backlog = 20;
 
 // For the process that follows a crash.
 constexpr const char* pause_notice = "pause";
+constexpr const char* error_rate_notice = "pause_is_for_error_rate";
 constexpr const char* update_notice = "update";
+
+void restore_pause(sql::Mailbox::Notices& notices, Controls& controls) {
+  if (!notices[pause_notice].empty()) controls.pause({notices[pause_notice], !notices[error_rate_notice].empty()});
+}
 
 std::string unread_of(const Vitals& vitals) {
   return vitals.source.total == 0
@@ -34,14 +39,12 @@ Switchboard::Switchboard(Pipeline& pipeline, const Options& options, Controls& c
       mailbox_(options.folder.own_mailbox()) {
   if (is_restart) {
     sql::Mailbox::Notices left = mailbox_->notices();
-    if (!left[pause_notice].empty()) controls_.pause(left[pause_notice]);
+    restore_pause(left, controls_);
     if (!left[update_notice].empty()) pipeline = options.load_update(left[update_notice]);
   } else {
     mailbox_->clear();
     mailbox_->put_up({{hash_notice, pipeline.config_hash}});
-    for (sql::Mailbox::Running& copy : mailbox_->copies()) {
-      if (!copy.notices[pause_notice].empty()) controls_.pause(copy.notices[pause_notice]);
-    }
+    for (sql::Mailbox::Running& copy : mailbox_->copies()) restore_pause(copy.notices, controls_);
   }
   relay_stops();
   thread_ = std::jthread([this](const std::stop_token& stop) { serve(stop); });
@@ -78,7 +81,7 @@ void Switchboard::relay_stops() {
 void Switchboard::carry_out(const sql::Mailbox::Request& request) {
   try {
     if (request.kind == pause_request) {
-      controls_.pause("by `bycatch pause`");
+      controls_.pause({"by `bycatch pause`"});
     } else if (request.kind == resume_request) {
       controls_.resume();
     } else if (request.kind == drain_request || request.kind == cancel_request) {
@@ -98,7 +101,8 @@ void Switchboard::carry_out(const sql::Mailbox::Request& request) {
       controls_.stop(Controls::Stop::update);
       return;
     }
-    mailbox_->put_up({{pause_notice, controls_.pause_reason().value_or("")}});
+    // Whoever hears the answer must find no notice from before it.
+    put_up_vitals();
     mailbox_->answer(request.id, std::nullopt);
   } catch (...) {
     mailbox_->answer(request.id, current_error().message);
@@ -132,11 +136,13 @@ void Switchboard::answer_update(const std::optional<std::string>& refusal) {
 void Switchboard::put_up_vitals() {
   const Vitals vitals = controls_.vitals();
   const bool is_running = vitals.activity == Vitals::Activity::running;
+  const Pause pause = controls_.pause_wanted().value_or(Pause());
   sql::Mailbox::Notices notices{
       {activity_notice, std::string(name_of(vitals.activity))},
       {reason_notice, vitals.reason},
       {lag_notice, std::to_string(vitals.lag)},
-      {pause_notice, controls_.pause_reason().value_or("")},
+      {pause_notice, pause.reason},
+      {error_rate_notice, pause.is_for_error_rate ? "yes" : ""},
       {unread_notice, ++rounds_ % rounds_per_backlog == 0 || !is_running ? unread_of(vitals) : shown_[unread_notice]}};
   if (notices == shown_) return;
   mailbox_->put_up(notices);

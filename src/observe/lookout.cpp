@@ -38,7 +38,7 @@ bool has_ended_for(const Report& report, std::string_view type) { return report.
 /// In the words of `status`, whose figures are those of the moment of the pause.
 std::optional<std::string> threshold_pause(const Vitals& vitals) {
   if (has_ended_for(vitals.report, "error_rate")) return vitals.report.error.value().message;
-  return vitals.reason.contains("over the pause threshold") ? std::optional(vitals.reason) : std::nullopt;
+  return vitals.pause && vitals.pause->is_for_error_rate ? std::optional(vitals.reason) : std::nullopt;
 }
 
 /// Too few records for the thresholds, perhaps. Poison has an alert of its own.

@@ -5,10 +5,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <fcntl.h>
-#include <poll.h>
-#include <unistd.h>
-
 namespace bycatch::test {
 namespace {
 
@@ -97,6 +93,17 @@ TEST_F(Control, AnEndlessSourcePausesInPlace) {
   run("bycatch resume p.yaml");
   EXPECT_TRUE(status_becomes("written", "11"));
   EXPECT_EQ(status("state"), "running");
+}
+
+TEST_F(Control, ACommandSeesWhatTheOneBeforeItDid) {
+  start_following();
+  for (int round = 0; round < 5; ++round) {
+    const Exit exit =
+        run("bycatch pause p.yaml && bycatch update p.yaml && bycatch resume p.yaml && "
+            "for look in 1 2 3 4 5; do bycatch status p.yaml --json; done");
+    EXPECT_EQ(exit.code, 0) << exit.err;
+    EXPECT_THAT(exit.out, testing::Not(HasSubstr("paus")));
+  }
 }
 
 TEST_F(Control, AnOutageShowsAndEndsByItself) {

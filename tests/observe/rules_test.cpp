@@ -132,6 +132,7 @@ TEST(AlertRules, EachPauseIsTold) {
   const auto pause = [&] {
     vitals.activity = Vitals::Activity::paused;
     vitals.reason = "12.0% of the last 100 records are dead letters, over the pause threshold of 10%";
+    vitals.pause = {vitals.reason, /*is_for_error_rate=*/true};
     vitals.report.judged_records += 100;
     return run.pass(1h);
   };
@@ -143,6 +144,7 @@ TEST(AlertRules, EachPauseIsTold) {
   // An update starts a lookout that has no proof of a recovery yet.
   run.lookout = Lookout({}, run.reading, {}, true);
   vitals.activity = Vitals::Activity::running;
+  vitals.pause.reset();
   vitals.reason.clear();
   EXPECT_THAT(run.pass(10s), ElementsAre("error dead_letters"));
   EXPECT_THAT(run.book.incidents.at("dead_letters").alert.details, testing::Not(HasSubstr("paused")));

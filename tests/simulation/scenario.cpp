@@ -154,7 +154,7 @@ class Scenario {
   void steer(Controls& controls) {
     if (dice_.one_in(4)) {
       count("pauses");
-      controls.pause("by the operator");
+      controls.pause({"by the operator"});
       std::this_thread::sleep_for(dice_.up_to(400ms));
       controls.resume();
     } else {
