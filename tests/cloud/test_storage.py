@@ -355,6 +355,16 @@ def test_each_csv_object_has_its_header_and_strangers_are_kept(project, bucket):
     assert bucket.names("out/") == ["out/deals-000001.csv"]
 
 
+def test_numbers_go_on_past_a_million(project, bucket):
+    bucket.put("in/a", lines([1, 2]))
+    bucket.put("out/deals-999998.csv", b"mine")
+    write(bucket, project, sink=bucket.at("out/deals.csv", roll={"size": 1}, mode="append"))
+    project.run()
+    assert bucket.names("out/") == [f"out/deals-{number}.csv" for number in (1000000, 999998, 999999)]
+    project.command("reset", "--yes")
+    assert bucket.names("out/") == ["out/deals-999998.csv"]
+
+
 def test_a_store_with_a_gap_is_refused_until_it_is_reset(project, bucket):
     bucket.put("in/a", lines([1]))
     write(bucket, project)

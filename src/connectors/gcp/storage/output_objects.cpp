@@ -43,7 +43,8 @@ std::string OutputObjects::part_name(const OutputState& state, std::int64_t seri
 std::vector<std::int64_t> OutputObjects::numbers_from(std::int64_t number) const {
   const std::string prefix = folder_ + stem_ + "-";
   std::vector<std::int64_t> numbers;
-  objects_->list(prefix, name_of(number), [&](const ObjectInfo& object) {
+  // A listing goes by text, in which a number with more digits may come first.
+  objects_->list(prefix, std::min(name_of(number), prefix + "1"), [&](const ObjectInfo& object) {
     const std::int64_t found = number_after(prefix, object.name);
     if (found >= number && object.name == name_of(found)) numbers.push_back(found);
   });
