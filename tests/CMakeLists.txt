@@ -70,8 +70,8 @@ add_test(NAME python.on_prism COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/on_pris
 add_test(NAME python.wheel_alone COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/wheel.sh ${PROJECT_BINARY_DIR})
 set_tests_properties(python.package python.on_prism python.wheel_alone PROPERTIES LABELS slow SKIP_RETURN_CODE 77)
 
-# Each starts a Kafka broker of its own.
-foreach(part kafka letter_topics copies)
+# Each starts a Kafka broker of its own, or a mock of one.
+foreach(part kafka letter_topics copies lost_coordinator)
   add_test(NAME cluster.${part} COMMAND /usr/bin/python3 -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/cluster/test_${part}.py)
   set_tests_properties(cluster.${part} PROPERTIES LABELS slow ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
