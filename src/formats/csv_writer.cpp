@@ -2,7 +2,7 @@
 
 #include "json/number.hpp"
 #include "json/parser.hpp"
-#include "json/writer.hpp"
+#include "json/value_type.hpp"
 
 #include <fmt/format.h>
 
@@ -10,10 +10,6 @@
 
 namespace bycatch::formats {
 namespace {
-
-std::unexpected<Error> no_object(const json::Value& record) {
-  return invalid(fmt::format("the record is {}, not an object", json::name_of(record.kind())), "not_an_object");
-}
 
 /// Whether a spreadsheet would run it. A sign before nothing but digits and their separators is a number's.
 bool is_formula(std::string_view text) {
@@ -37,7 +33,7 @@ std::string CsvWriter::header() const {
 }
 
 Result<> CsvWriter::write(const json::Value& record, Buffer& out) const {
-  if (!record.is(json::Kind::object)) return no_object(record);
+  if (!record.is(json::Kind::object)) return std::unexpected(json::not_an_object(record));
   const std::span<const json::Member> members = record.members();
   const std::size_t start = out.size();
   std::size_t used = 0;
@@ -89,7 +85,7 @@ void CsvWriter::write_text(std::string_view text, Buffer& out) const {
 }
 
 Result<std::vector<std::string>> columns_of(const json::Value& record) {
-  if (!record.is(json::Kind::object)) return no_object(record);
+  if (!record.is(json::Kind::object)) return std::unexpected(json::not_an_object(record));
   std::vector<std::string> columns;
   for (const json::Member& member : record.members()) columns.emplace_back(member.key.name());
   if (columns.empty()) return invalid("the record has no fields to take the output's columns from", "no_column");

@@ -76,9 +76,4 @@ void FieldPath::remove(ObjectEditor& record, json::Parser& parser, Arena& arena)
   if (parts_.size() > 1) remove_inside(record, parts_, parser, arena);
 }
 
-Error not_an_object(const Value& record, const std::string& trace) {
-  const std::string message = fmt::format("the record is {}, not an object", name_of(record.kind()));
-  return value_free_error("not_an_object", message, trace);
-}
-
 }  // namespace bycatch::steps

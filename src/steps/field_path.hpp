@@ -50,7 +50,4 @@ class FieldPath {
   std::vector<json::Key> parts_;
 };
 
-/// For steps that need an object.
-Error not_an_object(const json::Value& record, const std::string& trace);
-
 }  // namespace bycatch::steps

@@ -121,7 +121,7 @@ class Worker final : public StepWorker {
 
   void start_search(Batch& batch, Item& item) {
     if (!json::value_of(item).is(Kind::object))
-      return batch.fail(item, not_an_object(json::value_of(item), lookup_->match.trace));
+      return batch.fail(item, json::not_an_object(json::value_of(item), lookup_->match.trace));
     auto wanted = rules_.evaluate(lookup_->match, item);
     if (!wanted) return batch.fail(item, std::move(wanted.error()));
     const Value value = wanted->value_or(Value());

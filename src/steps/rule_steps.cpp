@@ -17,7 +17,7 @@ template <class Edit>
 Step editing_step(Workshop& workshop, Place place, std::size_t room, const Edit& edit) {
   return rule_step(workshop.limits, [=, trace = workshop.trace_of(place)](Batch& batch, Item& item, RuleRunner& rules) {
     const json::Value& record = json::value_of(item);
-    if (!record.is(json::Kind::object)) return batch.fail(item, not_an_object(record, trace));
+    if (!record.is(json::Kind::object)) return batch.fail(item, json::not_an_object(record, trace));
     ObjectEditor editor(record, room, batch.arena());
     Result<> edited = edit(editor, item, rules, batch.arena());
     edited ? json::replace(batch, item, editor.value()) : batch.fail(item, std::move(edited.error()));

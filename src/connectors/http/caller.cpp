@@ -64,7 +64,7 @@ class Caller final : public StepWorker {
  private:
   void take(Batch& batch, Item& item) {
     if (recipe_->into && !json::value_of(item).is(json::Kind::object))
-      return batch.fail(item, steps::not_an_object(json::value_of(item), recipe_->service->trace));
+      return batch.fail(item, json::not_an_object(json::value_of(item), recipe_->service->trace));
     Call::Row row{&item, batch.key_of(item), batch.attempt_of(item) == 1};
     if (patience_ != Patience::endless && client_->is_under_way(row.key)) return batch.defer(item, straggler_delay);
     if (std::optional<Answer> answer = client_->claim(row.key)) return settle(batch, item, std::move(*answer));

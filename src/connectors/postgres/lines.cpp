@@ -2,6 +2,7 @@
 
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "json/value_type.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -69,8 +70,7 @@ Result<> Lines::add(void* value, const ValueType& type, bool /*may_move*/) {
 }
 
 Result<> Lines::add_object(const json::Value& record) {
-  if (!record.is(json::Kind::object))
-    return invalid(fmt::format("a row is made of an object, not {}", name_of(record.kind())), "not_an_object");
+  if (!record.is(json::Kind::object)) return std::unexpected(json::not_an_object(record));
   if (Result<> matched = match_fields(record); !matched) return matched;
   Line line{.start = text_.size()};
   for (std::size_t index = 0; index < fields_.size(); ++index) {

@@ -1,7 +1,7 @@
 #include "steps/fields/checker.hpp"
 
 #include "core/calendar.hpp"
-#include "json/writer.hpp"
+#include "json/value_type.hpp"
 #include "steps/field_path.hpp"
 
 #include <fmt/format.h>
@@ -43,7 +43,7 @@ bool Checker::check(const Shape& shape, Value& record) {
   defaults_used_.clear();
   if (record.is(Kind::object)) [[likely]]
     return check_object(shape, record);
-  error_ = not_an_object(record, shape.trace);
+  error_ = json::not_an_object(record, shape.trace);
   return false;
 }
 

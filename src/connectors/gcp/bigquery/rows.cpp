@@ -4,7 +4,7 @@
 #include "core/calendar.hpp"
 #include "core/text.hpp"
 #include "json/number.hpp"
-#include "json/writer.hpp"
+#include "json/value_type.hpp"
 
 #include <fmt/format.h>
 
@@ -32,8 +32,7 @@ std::unexpected<Error> would_round(const Column& column) {
 }  // namespace
 
 Result<RowWriter::Row> RowWriter::write(const json::Value& record, const Column& table, Arena& arena) {
-  if (!record.is(json::Kind::object))
-    return unfit("not_an_object", fmt::format("a row is made of an object, not {}", json::name_of(record.kind())));
+  if (!record.is(json::Kind::object)) return std::unexpected(json::not_an_object(record));
   arena_ = &arena;
   nulls_.clear();
   return write_struct(record, table).transform([&](std::string bytes) { return Row{std::move(bytes), nulls_}; });
