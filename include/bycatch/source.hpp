@@ -45,8 +45,8 @@ class Chunk {
   void borrow(const Record& record);
 
   /// Time to return from `read`. Chunks are kept short when steps are slow, so that all threads get work.
-  bool full() const { return records_.size() >= wanted_records_ || bytes_ >= wanted_bytes; }
-  static constexpr std::size_t wanted_bytes = std::size_t{256} << 10U;
+  bool full() const { return records_.size() >= wanted_records_ || bytes_ >= wanted_bytes_; }
+  static constexpr std::size_t usual_bytes = std::size_t{256} << 10U;
 
   /// Where the records come from. If never called, the partition and the topic are both `source`.
   void set_stream(std::shared_ptr<const Stream> stream) { stream_ = std::move(stream); }
@@ -61,7 +61,7 @@ class Chunk {
   bool may_have_empty_records() const { return has_empty_record_; }
   Arena& arena() { return arena_; }
 
-  void reset(std::size_t wanted_records);
+  void reset(std::size_t wanted_records, std::size_t wanted_bytes = usual_bytes);
   std::size_t wanted_records() const { return wanted_records_; }
   void want(std::size_t records) { wanted_records_ = records; }
 
@@ -72,6 +72,7 @@ class Chunk {
   std::size_t bytes_ = 0;
   bool has_empty_record_ = false;
   std::size_t wanted_records_ = 1024;
+  std::size_t wanted_bytes_ = usual_bytes;
   std::shared_ptr<const Stream> stream_;
   std::optional<std::string> checkpoint_;
 };

@@ -88,7 +88,7 @@ class Batch {
 
   /// How long a step that waits on the network should go on. It defers the items that it gives up.
   enum class Patience : std::uint8_t {
-    endless,       ///< Nothing can be deferred in this run.
+    endless,       ///< It waits for every call, however slow.
     usual,         ///< It may defer a call that is far slower than the others, and let that call go on.
     send_no_more,  ///< Wait only for calls that were sent already.
     none,          ///< Wait for nothing.

@@ -59,14 +59,13 @@ class Result:
         return whole
 
 
-def batches_of(elements: Iterable[Any], size: int) -> Iterator[tuple[int, list[Any]]]:
+def batches_of(elements: Iterable[Any], next_size: Callable[[], int]) -> Iterator[tuple[int, list[Any]]]:
     """Each with the index of its first element."""
     if isinstance(elements, str | bytes | dict):
         raise TypeError("the input is one element; put it in a list")
-    if size < 1:
-        raise ValueError("a batch needs a size of at least 1")
     rest = iter(elements)
-    for first in itertools.count(0, size):
+    first = 0
+    while (size := next_size()) >= 1:
         batch: list[Any] = []
         try:
             batch.extend(itertools.islice(rest, size))
@@ -78,6 +77,8 @@ def batches_of(elements: Iterable[Any], size: int) -> Iterator[tuple[int, list[A
         if not batch:
             return
         yield first, batch
+        first += size
+    raise ValueError("a batch needs a size of at least 1")
 
 
 class Composer(BaseComposer):
@@ -112,7 +113,7 @@ class Composer(BaseComposer):
             for step, _ in steps:
                 step.call_hook("setup")
                 teardowns.callback(step.call_hook, "teardown")
-            for first, origins in batches_of(self._elements, size):
+            for first, origins in batches_of(self._elements, lambda: size):
                 result = Result(origins)
                 indexes = list(range(len(origins)))
                 for step, call in steps:

@@ -67,6 +67,10 @@ class Runner:
         self._native = _native.Steps(path, text, assignments, expects_more)
         self._position = 0
 
+    def batch_size(self) -> int:
+        """Each batch waits for its own calls, so it grows where those are few or quick."""
+        return max(BATCH_ELEMENTS, self._native.records_wanted)
+
     def run(self, elements: list[Any], carriers: list[Any]) -> tuple[list[Any], list[Any], list[tuple[Failure, Any]]]:
         """The outputs and their carriers, and each failure with its own. The carriers may be left empty."""
         outputs, carried, dead = self._native.run(encode, decode, elements, carriers, self._position)
@@ -91,15 +95,16 @@ class Steps:
         return cls(path, overrides)
 
     def collect(self, elements: Iterable[Any]) -> Result:
-        return Result.joined(self.batches(elements))
+        return Result.joined(self.batches(elements, size=None))
 
-    def batches(self, elements: Iterable[Any], size: int = BATCH_ELEMENTS) -> Iterator[Result]:
+    def batches(self, elements: Iterable[Any], size: int | None = BATCH_ELEMENTS) -> Iterator[Result]:
+        """With a `size` of None, batches are as large as the steps need to be quick."""
         # A runner is kept for the next call, with its tables, connections and programs.
         try:
             runner = self._idle.pop()
         except IndexError:
             runner = Runner(self.path, self.text, self.assignments)
-        for _, batch in batches_of(elements, size):
+        for _, batch in batches_of(elements, runner.batch_size if size is None else lambda: size):
             outputs, _, dead = runner.run(batch, [])
             yield Result(outputs, [failure for failure, _ in dead])
         self._idle.append(runner)

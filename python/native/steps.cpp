@@ -89,6 +89,7 @@ class Steps {
 
   const std::string& text() const { return loaded_.text; }
   const std::map<std::string, std::string>& side_files() const { return loaded_.side_files; }
+  std::size_t records_wanted() const { return embedded_ ? embedded_->records_wanted() : 0; }
 
   /// No other thread may change the lists meanwhile. With no carriers, none are given back.
   nb::tuple run(nb::handle encode, nb::handle decode, const nb::list& elements, const nb::list& carriers,
@@ -106,7 +107,7 @@ class Steps {
     call.text.room(bytes);
     {
       const nb::gil_scoped_release released;
-      if (!embedded_) embedded_.emplace(loaded_.chain, expects_more_);
+      if (!embedded_) embedded_.emplace(loaded_.chain, expects_more_, loaded_.limits);
       embedded_->run(call);
     }
 
@@ -184,6 +185,7 @@ void bind_steps(nb::module_& module) {
       .def(nb::init<const std::string&, std::optional<std::string>, std::vector<std::string>, bool>())
       .def_prop_ro("text", &Steps::text)
       .def_prop_ro("side_files", &Steps::side_files)
+      .def_prop_ro("records_wanted", &Steps::records_wanted)
       .def("run", &Steps::run);
 }
 

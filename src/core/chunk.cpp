@@ -40,13 +40,14 @@ const std::shared_ptr<const Stream>& Chunk::stream() const {
   return stream_ ? stream_ : unnamed;
 }
 
-void Chunk::reset(std::size_t wanted_records) {
+void Chunk::reset(std::size_t wanted_records, std::size_t wanted_bytes) {
   records_.clear();
   extras_.clear();
   arena_.reset();
   bytes_ = 0;
   has_empty_record_ = false;
   wanted_records_ = wanted_records;
+  wanted_bytes_ = wanted_bytes;
   stream_.reset();
   checkpoint_.reset();
 }

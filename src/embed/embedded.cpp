@@ -22,14 +22,16 @@ class Embedded::Outputs final : public Rows {
   Work* work = nullptr;
 };
 
-Embedded::Embedded(Chain chain, bool expects_more)
+Embedded::Embedded(Chain chain, bool expects_more, const Limits& limits)
     : chain_(std::move(chain)),
+      sizing_(chain_, 1, limits),
       crew_{{chain_, clock_, expects_more}},
       runner_(chain_, clock_, &crew_),
       outputs_(new Outputs) {
   outcome_.outputs.push_back({std::unique_ptr<Rows>(outputs_)});
   // It goes into each idempotency key, which no other worker may share.
   crew_.store_id = random_id();
+  // The call must wait for its slowest record in any case.
   crew_.patience = Batch::Patience::endless;
   runner_.open();
 }
@@ -49,11 +51,14 @@ void Embedded::run(Work& work) {
     } else if (choice.kind == Kind::wait) {
       work.wait(std::min<Duration>(choice.wait, 100ms));
     } else {
-      chunk_.reset(choice.max_records);
+      // No other thread sends while a chunk waits for its last reply, so this one takes all that the engine's would.
+      chunk_.reset(choice.max_records, sizing_.waits() ? sizing_.queue_bytes() : Chunk::usual_bytes);
       choice.kind == Kind::lane
           ? pending.take_due(choice.lane, now, chunk_)
           : agenda.note_source(work.fill(chunk_) ? Source::Status::more : Source::Status::end, now);
+      const Duration start = clock_.steady();
       runner_.run(chunk_, outcome_, {choice.probes});
+      if (choice.probes == 0) sizing_.note(chunk_.records().size(), clock_.steady() - start);
       Epoch epoch;
       epoch.failures.push_back(std::move(outcome_.failures));
       pending.commit(epoch);

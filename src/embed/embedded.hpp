@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/sizing.hpp"
 #include "runner/runner.hpp"
 
 namespace bycatch {
@@ -24,17 +25,20 @@ class Embedded {
   };
 
   /// With `expects_more`, as with an endless source, a call's few records are not taken for the last ones.
-  Embedded(Chain chain, bool expects_more);
+  Embedded(Chain chain, bool expects_more, const Limits& limits = {});
 
   /// Returns when each record has its last verdict. It throws for a fatal error, and for an outage that lasts longer
   /// than its limit; it must not be called again after that.
   void run(Work& work);
+  /// So many records in a call keep a step's requests flowing, by what earlier calls took. 0 if no step waits.
+  std::size_t records_wanted() const { return sizing_.waits() ? sizing_.chunk_records() : 0; }
 
  private:
   class Outputs;
 
   const Chain chain_;
   Clock clock_;
+  Sizing sizing_;
   Crew crew_;
   Runner runner_;
   Outcome outcome_;

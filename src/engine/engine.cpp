@@ -34,7 +34,7 @@ class Engine {
         sink_blame_(pipeline.chain, clock_, &crew_.circuits),
         governor_(pipeline, surroundings, crew_),
         agenda_(pipeline.source != nullptr),
-        sizing_(pipeline),
+        sizing_(pipeline.chain, pipeline.threads, pipeline.limits),
         report_(surroundings.so_far.value_or(Report())) {}
 
   Report run() {

@@ -17,9 +17,9 @@ constexpr std::size_t max_chunk_records = 8192;
 /// While some wait for the last replies to their chunks, the others keep the calls flowing.
 constexpr unsigned waiting_threads = 8;
 
-unsigned threads_for(const Pipeline& pipeline, bool waits) {
-  if (pipeline.chain.order) return 1;
-  if (pipeline.threads != 0) return pipeline.threads;
+unsigned threads_for(const Chain& chain, unsigned wanted, bool waits) {
+  if (chain.order) return 1;
+  if (wanted != 0) return wanted;
   cpu_set_t cores;
   const unsigned usable = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
   return waits ? std::max(usable, waiting_threads) : usable;
@@ -27,11 +27,11 @@ unsigned threads_for(const Pipeline& pipeline, bool waits) {
 
 }  // namespace
 
-Sizing::Sizing(const Pipeline& pipeline)
-    : waits_(pipeline.chain.concurrency() > 1),
-      threads_(threads_for(pipeline, waits_)),
-      queue_bytes_(pipeline.limits.memory_bytes / 16),
-      least_records_(std::clamp<std::size_t>(pipeline.chain.concurrency(), 1, max_chunk_records)),
+Sizing::Sizing(const Chain& chain, unsigned threads, const Limits& limits)
+    : waits_(chain.concurrency() > 1),
+      threads_(threads_for(chain, threads, waits_)),
+      queue_bytes_(limits.memory_bytes / 16),
+      least_records_(std::clamp<std::size_t>(chain.concurrency(), 1, max_chunk_records)),
       chunk_records_(std::max(least_records_, 8UZ)) {}
 
 void Sizing::note(std::size_t records, Duration took) {

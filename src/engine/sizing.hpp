@@ -1,17 +1,20 @@
 #pragma once
 
-#include "engine/engine.hpp"
+#include "runner/chain.hpp"
 
 namespace bycatch {
 
 /// How many threads a run has, and how much they take at a time. Not thread-safe.
 class Sizing {
  public:
-  explicit Sizing(const Pipeline& pipeline);
+  /// With `threads` of 0, it chooses.
+  Sizing(const Chain& chain, unsigned threads, const Limits& limits);
 
   /// Learns from a chunk that went through the steps.
   void note(std::size_t records, Duration took);
 
+  /// Whether a step waits for calls, and has several under way at once.
+  bool waits() const { return waits_; }
   unsigned threads() const { return threads_; }
   std::size_t chunk_records() const { return chunk_records_; }
   std::size_t max_jobs() const { return 4UZ * threads_; }

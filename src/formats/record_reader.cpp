@@ -78,7 +78,7 @@ Source::Status RecordReader::read(Chunk& chunk) {
 
 Rest RecordReader::rest() const {
   const std::size_t longest =
-      std::max(context_.limits.record_bytes + byte_order_mark.size() + sizeof "\r", Chunk::wanted_bytes);
+      std::max(context_.limits.record_bytes + byte_order_mark.size() + sizeof "\r", Chunk::usual_bytes);
   return input_rest_ != Rest::nothing && unread().size() > longest ? Rest::too_much : input_rest_;
 }
 
@@ -90,7 +90,7 @@ void RecordReader::fill() {
     start_ = 0;
   }
   // A long record is searched from its start each time, so it is read in growing steps.
-  const std::size_t wanted = std::max(Chunk::wanted_bytes, buffer_.size() / 4);
+  const std::size_t wanted = std::max(Chunk::usual_bytes, buffer_.size() / 4);
   const std::optional<std::size_t> count = input_(buffer_.room(wanted), wanted);
   buffer_.grow_by(count.value_or(0));
   input_rest_ = !count ? Rest::later : (*count == 0 ? Rest::nothing : Rest::more);

@@ -117,7 +117,8 @@ bool Runner::may_filter(Item& item) {
 Batch::Patience Runner::patience() const {
   if (crew_ == nullptr) return Patience::endless;
   const Patience of_run = crew_->patience;
-  return of_run == Patience::usual && !is_probing_ && crew_->circuits.is_open(stage_) ? Patience::send_no_more : of_run;
+  const bool would_send = of_run == Patience::usual || of_run == Patience::endless;
+  return would_send && !is_probing_ && crew_->circuits.is_open(stage_) ? Patience::send_no_more : of_run;
 }
 
 std::string Runner::key_of(const Item& item) const {

@@ -41,7 +41,7 @@ TEST_F(SlowSink, KeepsTheSourceWithinASixteenthOfTheMemoryLimit) {
   const RunOptions options{
       .name = "job", .state_dir = path("state"), .threads = 8, .limits = {.memory_bytes = 16 << 20}};
   EXPECT_EQ(from(source).to(std::make_shared<DawdlingSink>(*source)).run(options).ledger.written, 4000);
-  EXPECT_LE(source->most_bytes_ahead, (1 << 20) + Chunk::wanted_bytes);
+  EXPECT_LE(source->most_bytes_ahead, (1 << 20) + Chunk::usual_bytes);
 }
 
 TEST_F(SlowSink, LetsMoreInputThroughThanTheProcessHasMemory) {

@@ -8,7 +8,9 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import date
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -131,30 +133,71 @@ def test_a_wrong_file_is_refused_with_its_line(tmp_path):
         steps_of(tmp_path, "sink: {postgres: {url: '${NOT_SET}'}}\nstep: []")
 
 
-def test_native_steps_release_the_gil_and_retry(tmp_path):
-    """The server is Python in this process, and answers only once both threads have a call under way."""
-    both, keys = threading.Barrier(2), []
+@contextmanager
+def service(status_for):
+    """Python in this process. It gives its URL."""
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
         def do_GET(self):
-            keys.append(self.headers["Idempotency-Key"])
-            is_first = keys.count(self.headers["Idempotency-Key"]) == 1
-            if is_first:
-                both.wait(20)
-            self.send_response_only(503 if is_first else 204)
+            self.send_response_only(status_for(self))
             self.send_header("Content-Length", "0")
             self.end_headers()
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server, ThreadPoolExecutor(3) as pool:
-        pool.submit(server.serve_forever, 0.01)
-        steps = steps_of(
-            tmp_path, f"retry: {{base: 1ms}}\nsteps: [{{http: {{url: 'http://127.0.0.1:{server.server_port}'}}}}]"
-        )
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
-            assert [result.outputs for result in pool.map(steps.collect, [["{}"]] * 2)] == [["{}"]] * 2
+            yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def test_native_steps_release_the_gil_and_retry(tmp_path):
+    both, keys = threading.Barrier(2), []
+
+    def once_both_call(request):
+        keys.append(request.headers["Idempotency-Key"])
+        if keys.count(request.headers["Idempotency-Key"]) > 1:
+            return 204
+        both.wait(20)
+        return 503
+
+    with service(once_both_call) as url, ThreadPoolExecutor(2) as pool:
+        steps = steps_of(tmp_path, f"retry: {{base: 1ms}}\nsteps: [{{http: {{url: '{url}'}}}}]")
+        assert [result.outputs for result in pool.map(steps.collect, [["{}"]] * 2)] == [["{}"]] * 2
     assert (len(keys), len(set(keys))) == (4, 2)
+
+
+def test_a_service_that_fails_every_call_is_probed_and_not_sent_the_whole_batch(tmp_path):
+    refused_at = []
+
+    def down_for_a_while(request):
+        if refused_at and time.monotonic() > refused_at[0] + 1.5:
+            return 204
+        refused_at.append(time.monotonic())
+        return 503
+
+    elements = [f'{{"id":{n}}}' for n in range(1000)]
+    with service(down_for_a_while) as url:
+        steps = steps_of(tmp_path, f"retry: {{base: 50ms}}\nsteps: [{{http: {{url: '{url}', concurrency: 4}}}}]")
+        outputs, failures = steps.collect(elements)
+    assert (sorted(outputs), failures) == (sorted(elements), [])
+    assert len(refused_at) < 150
+
+
+def test_batches_grow_only_where_a_step_waits_for_calls(tmp_path):
+    elements = [f'{{"id":{n}}}' for n in range(50_000)]
+
+    def calls_in_each_batch(more_steps):
+        steps = steps_of(tmp_path, f"steps: [{{filter: 'record.id % 512 == 0'}}, {more_steps}]")
+        batches = list(steps.batches(elements, size=None))
+        assert bycatch.Result.joined(batches).outputs == elements[::512]
+        return [len(batch.outputs) for batch in batches]
+
+    with service(lambda request: 204) as url:
+        assert max(calls_in_each_batch(f"{{http: {{url: '{url}'}}}}")) > 2
+    assert max(calls_in_each_batch("")) == 2
 
 
 def test_a_file_is_run_and_its_dead_letters_are_read_and_replayed(deals):

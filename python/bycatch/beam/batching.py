@@ -66,8 +66,9 @@ class InBatches(beam.DoFn):
         if not batch:
             return []
         values = [windowed.value for windowed in batch]
-        largest = max(map(sys.getsizeof, values[::16]))
-        self._size = max(1, min(self.work.largest_batch, 4 * self._size, BATCH_BYTES // largest))
+        sample = values[::16]
+        fitting = BATCH_BYTES * len(sample) // sum(map(sys.getsizeof, sample))
+        self._size = max(1, min(self.work.largest_batch, 4 * self._size, fitting))
         return self.work.run(batch, values, side_inputs)
 
 

@@ -40,6 +40,7 @@ class EmbeddedFile(BatchWork):
 
     def run(self, batch: list[WindowedValue], values: list[Any], side_inputs: dict[str, Any]) -> list[Any]:
         outputs, carriers, dead = self._runner.run(values, batch)
+        self.largest_batch = self._runner.batch_size()
         failures = [beam.TaggedOutput("failures", carrier.with_value(counted(failure))) for failure, carrier in dead]
         return windowed_as(carriers, outputs) + failures
 

@@ -81,7 +81,7 @@ void fetch_backlog(Subscriber& subscriber, const std::string& subscription,
     subscriber.take(1000, [&](const proto::ReceivedMessage& received) {
       if (received.message().publish_time().seconds() <= start.seconds) last_old_at = clock.steady();
       write_letter_row(received, subscription, rows);
-      return rows.size() < Chunk::wanted_bytes;
+      return rows.size() < Chunk::usual_bytes;
     });
     take(rows.view());
     if (!rows.empty() && clock.steady() - last_old_at > 6 * quiet_means_empty) return;
