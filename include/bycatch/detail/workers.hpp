@@ -150,7 +150,12 @@ struct Map {
     if constexpr (std::same_as<Argument<F, T>, const T&> && !Unwrapped<Returned<F, T>>::value) {
       // Built in place, with no move.
       void* const place = batch.arena().allocate(sizeof(U), alignof(U));  // NOLINT(bugprone-sizeof-expression)
-      batch.replace(item, ::new (place) U(call(function, *static_cast<const T*>(item.value))));
+      T* const input = static_cast<T*>(item.value);
+      ::new (place) U(call(function, *static_cast<const T*>(input)));
+      // Quicker than the runner's call through a pointer.
+      if (item.owned) input->~T();
+      item.owned = false;
+      batch.replace(item, place);
     } else {
       attempt<T>(batch, item, function,
                  [&]<class From>(From&& value) { batch.replace(item, batch.make<U>(static_cast<From&&>(value))); });
