@@ -85,7 +85,10 @@ def throughput(course: Course, deals: Path) -> None:
     source, records = course.fill(deals)
     times: dict[str, list[float]] = {"bycatch": [], "Kafka Streams": [], "copy loop": []}
     digests, peak_mib = set(), 0.0
-    for round_number, contestant in itertools.product(range(4), times):
+    for round_number, contestant in itertools.product(range(10), times):
+        # Short runs vary by a quarter beside a broker, so they get more rounds.
+        if contestant == "Kafka Streams" and round_number > 3:
+            continue
         to, dead = course.topic(), course.topic()
         command = course.command(contestant, source, to, dead, records)
         if contestant == "Kafka Streams":

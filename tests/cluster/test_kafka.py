@@ -3,6 +3,7 @@
 import json
 import random
 import time
+from collections import Counter
 
 import pytest
 from confluent_kafka import Consumer, TopicPartition
@@ -90,6 +91,19 @@ def test_a_key_can_come_from_a_field_and_a_compacted_topic_needs_one(project, to
     project.write(source={"file": "in.jsonl"}, sink=project.sink(sink, key="k"))
     assert project.run() == (2, 1)
     assert [message.key() for message in topics.read(sink)] == [b"a", b"7"]
+
+
+def test_long_runs_with_no_key_are_spread_and_a_key_keeps_to_one_partition(project, topics):
+    source, sink = topics.create(), topics.create(4)
+    keyed = [{"key": b"%d" % (n % 7), "value": b"{}"} if n % 3 == 0 else b"{}" for n in range(30_000)]
+    topics.send(source, [*records(range(60_000)), *keyed])
+    project.write(source=project.source(source, stop_at_end=True), sink=project.sink(sink))
+    assert project.run() == (90_000, 0)
+    messages = topics.read(sink)
+    shares = Counter(message.partition() for message in messages if message.value() != b"{}")
+    assert sorted(shares) == [0, 1, 2, 3]
+    assert shares.total() == 60_000
+    assert len({(message.key(), message.partition()) for message in messages if message.key()}) == 7
 
 
 def test_kills_at_any_moment_lose_and_double_nothing(project, topics):

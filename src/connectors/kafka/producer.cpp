@@ -61,7 +61,8 @@ Producer::Producer(const Cluster& cluster, const std::string& topic, const Epoch
                  });
                },
            .owner = this}),
-      handle_(KAFKA(topic_new)(client_.get(), topic.c_str(), nullptr), KAFKA(topic_destroy)) {
+      handle_(KAFKA(topic_new)(client_.get(), topic.c_str(), nullptr), KAFKA(topic_destroy)),
+      rota_(cluster, client_.get(), handle_.get()) {
   // Knowing the brokers beforehand spares the next call a wait of half a second.
   client_.partition_count(topic);
   client_.check(KAFKA(init_transactions)(client_.get(), answer_limit_ms), "start a transactional producer");
@@ -90,9 +91,9 @@ void Producer::send(std::span<const Message> messages) {
 
 /// This call is the quickest, but takes no headers. Once the queue is full it refuses all the rest.
 void Producer::send_batch() {
+  const int partition = rota_.partition_for(batch_);
   while (!batch_.empty()) {
-    KAFKA(produce_batch)(handle_.get(), RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, batch_.data(),
-                         static_cast<int>(batch_.size()));
+    KAFKA(produce_batch)(handle_.get(), partition, RD_KAFKA_MSG_F_COPY, batch_.data(), static_cast<int>(batch_.size()));
     std::erase_if(batch_, [](const rd_kafka_message_t& message) { return message.err == RD_KAFKA_RESP_ERR_NO_ERROR; });
     if (!batch_.empty()) wait_for_room(batch_.front().err);
     for (rd_kafka_message_t& message : batch_) message.err = RD_KAFKA_RESP_ERR_NO_ERROR;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "connectors/kafka/client.hpp"
+#include "connectors/kafka/rota.hpp"
 
 #include <bycatch/sink.hpp>
 
@@ -52,6 +53,7 @@ class Producer {
   std::vector<rd_kafka_message_t> batch_;
   Client client_;
   Owned<rd_kafka_topic_t> handle_;
+  Rota rota_;
 };
 
 }  // namespace bycatch::kafka

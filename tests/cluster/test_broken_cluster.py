@@ -1,4 +1,4 @@
-"""A real broker cannot be made to lose only a group's coordinator, so this uses librdkafka's mock of one.
+"""One real broker cannot lose only a coordinator or a leader, so these tests use librdkafka's mock of a cluster.
 
 The mock keeps no offsets of transactions, so what follows such a setback is tested on the real broker.
 """
@@ -7,7 +7,7 @@ import ctypes
 
 import pytest
 
-from tests.support.project import Project, wait_until
+from tests.support.project import Project, records, wait_until
 
 RDKAFKA = ctypes.CDLL("librdkafka.so.1")
 PRODUCER = 0
@@ -35,7 +35,7 @@ def refuse(cluster, request, error, times):
 def cluster():
     client = call("new", PRODUCER, None, None, ctypes.c_size_t(0))
     cluster = call("mock_cluster_new", client, 1)
-    call("mock_topic_create", cluster, b"out", 1, 1)
+    call("mock_topic_create", cluster, b"out", 3, 1)
     yield cluster
     call("mock_cluster_destroy", cluster)
     call("destroy", client)
@@ -48,13 +48,21 @@ def project(tmp_path):
     project.end_all()
 
 
+def sink_in(cluster):
+    return {"kafka": {"brokers": ctypes.string_at(call("mock_cluster_bootstraps", cluster)).decode(), "topic": "out"}}
+
+
+def test_messages_with_no_key_avoid_a_partition_with_no_leader(project, cluster):
+    call("mock_partition_set_leader", cluster, b"out", 1, -1)
+    (project.folder / "in.jsonl").write_bytes(b"\n".join(records(range(50_000))))
+    project.write(source={"file": {"path": "in.jsonl"}}, sink=sink_in(cluster))
+    assert project.run() == (50_000, 0)
+
+
 def test_a_commit_that_finds_no_coordinator_is_given_up(project, cluster):
-    brokers = ctypes.string_at(call("mock_cluster_bootstraps", cluster)).decode()
     source = project.folder / "in.jsonl"
     source.write_text('{"id":1}\n')
-    project.write(
-        source={"file": {"path": source.name, "follow": True}}, sink={"kafka": {"brokers": brokers, "topic": "out"}}
-    )
+    project.write(source={"file": {"path": source.name, "follow": True}}, sink=sink_in(cluster))
     copy = project.start()
     project.wait_for(written=1)
 
