@@ -1,6 +1,8 @@
 FROM debian:12 AS build
+COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
 WORKDIR /src
 COPY . .
+RUN apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates && tools/toolchain.sh
 RUN ./dev package
 
 FROM debian:12-slim

@@ -2,8 +2,7 @@
 name: bycatch
 channels: [conda-forge]
 dependencies:
-  - gxx=15
-  - go-nocgo=1.26  # for the fakes that the tests use
+  - gxx=16
   - libgoogle-cloud-bigquery-devel=3.3
   - libgoogle-cloud-monitoring-devel=3.3
   - libgoogle-cloud-oauth2-devel=3.3

@@ -60,10 +60,10 @@ def build_benthos() -> str | None:
     if BENTHOS.exists() and filecmp.cmp(BENTHOS.with_name("main.go"), ROOT / "bench/peers/benthos/main.go"):
         return None
     if shutil.which("go") is None:
-        return "it needs Go 1.25 or later"
+        return "it needs Go 1.27"
     shutil.rmtree(BENTHOS.parent, ignore_errors=True)
     shutil.copytree(ROOT / "bench/peers/benthos", BENTHOS.parent)
-    for step in ["mod init benthos_job", "get github.com/redpanda-data/benthos/v4@v4.60.0", "build -mod=mod"]:
+    for step in ["mod init benthos_job", "get github.com/redpanda-data/benthos/v4@v4.80.0", "build -mod=mod"]:
         result = subprocess.run(["go", *step.split()], cwd=BENTHOS.parent, capture_output=True, text=True, check=False)
         if result.returncode != 0:
             return result.stderr.strip().splitlines()[-1]

@@ -37,9 +37,10 @@ if(NOT TARGET bycatch_needs::httplib)
   endif()
 endif()
 
-# libbacktrace comes with Debian's GCC, in a folder whose other headers must not hide those of another compiler.
-# Without it, `std::stacktrace` serves.
-find_library(BYCATCH_backtrace_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
+# libbacktrace comes with Debian's own GCC, in a folder whose other headers must not hide those of another compiler.
+# Without it `std::stacktrace` serves, which names only the innermost of the functions that are inlined at a call.
+file(GLOB debians_gcc /usr/lib/gcc/${CMAKE_LIBRARY_ARCHITECTURE}/[0-9]*)
+find_library(BYCATCH_backtrace_LIBRARY backtrace HINTS ${debians_gcc})
 if(NOT TARGET bycatch_needs::backtrace)
   add_library(bycatch_needs::backtrace INTERFACE IMPORTED)
   if(BYCATCH_backtrace_LIBRARY)

@@ -1,4 +1,5 @@
-# Three components: the `command`, the C++ `library`, and the `bundle` of shared libraries that only the tarball has.
+# Four components: the `command`, the C++ `library`, the compiler's `runtime` for both packages, and the `bundle` of
+# other shared libraries that only the tarball has.
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/bycatch)
@@ -24,6 +25,15 @@ install(FILES packaging/completion/_bycatch DESTINATION ${CMAKE_INSTALL_DATADIR}
 install(FILES packaging/completion/bycatch.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS REGEX "/(out|\\.bycatch|movies\\.jsonl)$" EXCLUDE)
+
+# A system's own C++ runtime may be older than the compiler's.
+foreach(library libstdc++.so.6 libgcc_s.so.1)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${library} OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+  install(CODE "execute_process(COMMAND ${CMAKE_STRIP} -o \"${PROJECT_BINARY_DIR}/${library}.stripped\" \"${path}\"
+    COMMAND_ERROR_IS_FATAL ANY)" COMPONENT runtime EXCLUDE_FROM_ALL)
+  install(FILES ${PROJECT_BINARY_DIR}/${library}.stripped RENAME ${library} DESTINATION lib/bycatch/bundle
+    COMPONENT runtime EXCLUDE_FROM_ALL)
+endforeach()
 
 # What every system has stays the system's, and so does OpenSSL, which must get its updates.
 install(RUNTIME_DEPENDENCY_SET needed PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|z|gcc_s|stdc\\+\\+|ssl|crypto)\\.so)"

@@ -5,6 +5,8 @@ function(bycatch_warnings target)
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized;-Wno-array-bounds>"
     # And this for every file of a unit, which it takes for a header.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
+    # And this for the <ciso646> of Debian 12's Abseil.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-cpp>
     $<$<BOOL:${BYCATCH_WERROR}>:-Werror>)
 endfunction()
 

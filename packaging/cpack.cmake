@@ -20,4 +20,6 @@ include(CPack)
 # An RPATH, unlike a RUNPATH, also serves the bundled libraries' own needs.
 set_property(TARGET bycatch_command APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/bycatch/bundle")
 target_link_options(bycatch_command PRIVATE LINKER:--disable-new-dtags)
-install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/bundle_licences.cmake COMPONENT bundle EXCLUDE_FROM_ALL)
+foreach(component runtime bundle)
+  install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/bundle_licences.cmake COMPONENT ${component} EXCLUDE_FROM_ALL)
+endforeach()

@@ -1,6 +1,6 @@
 if(CPACK_GENERATOR STREQUAL "DEB")
-  set(CPACK_COMPONENTS_ALL command)
+  set(CPACK_COMPONENTS_ALL command runtime)
   set(CPACK_COMPONENT_INCLUDE_TOPLEVEL_DIRECTORY OFF)
 else()
-  set(CPACK_COMPONENTS_ALL command bundle)
+  set(CPACK_COMPONENTS_ALL command runtime bundle)
 endif()

@@ -1,5 +1,5 @@
 # The package's compiled parts. scikit-build-core adds the Python files; see pyproject.toml.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE native/function.cpp native/module.cpp native/steps.cpp)

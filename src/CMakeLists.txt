@@ -29,7 +29,7 @@ bycatch_folder(connectors/postgres bycatch_core bycatch_json bycatch_options byc
 bycatch_folder(connectors/gcp bycatch_core bycatch_io bycatch_json bycatch_formats bycatch_options bycatch_steps
   bycatch_decoding bycatch_connectors_file bycatch_connectors_http Threads::Threads)
 add_subdirectory(connectors/gcp)
-bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine bycatch_pq SQLite::SQLite3)
+bycatch_folder(store bycatch_core bycatch_io bycatch_json bycatch_engine bycatch_pq SQLite3::SQLite3)
 bycatch_folder(host bycatch_core bycatch_io bycatch_runner bycatch_engine bycatch_crash bycatch_store)
 bycatch_folder(triage bycatch_core bycatch_io bycatch_json bycatch_cel bycatch_formats bycatch_options bycatch_runner
   bycatch_engine bycatch_steps bycatch_store bycatch_host)

@@ -2,6 +2,9 @@ find_package(GTest REQUIRED CONFIG)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
+# `./dev` makes this environment, from requirements.txt.
+set(python ${PROJECT_SOURCE_DIR}/build/test-tools/bin/python)
+
 get_property(folders GLOBAL PROPERTY BYCATCH_FOLDERS)
 list(REMOVE_ITEM folders bycatch_traces)
 
@@ -9,7 +12,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 bycatch_units(support_units ${support_sources})
 add_library(test_support STATIC ${support_units})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(test_support PUBLIC ${folders} GTest::gmock rapidcheck fmt::fmt simdjson::simdjson SQLite::SQLite3)
+target_link_libraries(test_support PUBLIC ${folders} GTest::gmock rapidcheck fmt::fmt simdjson::simdjson SQLite3::SQLite3)
 # Test code is compiled often and is not hot; the product that it links stays optimized.
 target_compile_options(test_support PUBLIC -O0)
 target_compile_definitions(test_support PUBLIC
@@ -54,9 +57,8 @@ add_dependencies(faults_tests example_troublemaker)
 add_test(NAME triage.on_postgres COMMAND triage_tests --gtest_filter=-*UnwritableStore*)
 set_tests_properties(triage.on_postgres PROPERTIES ENVIRONMENT BYCATCH_TEST_ON_POSTGRES=1 LABELS slow)
 
-# Debian's own Python, which has its Selenium.
 add_test(NAME console.in_chromium
-  COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/console/console_test.py $<TARGET_FILE:bycatch_command>)
+  COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/console/console_test.py $<TARGET_FILE:bycatch_command>)
 
 foreach(way installed fetched)
   add_test(NAME packaging.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/consume.sh ${way} ${PROJECT_BINARY_DIR})
@@ -71,8 +73,8 @@ add_test(NAME python.wheel_alone COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/w
 set_tests_properties(python.package python.on_prism python.wheel_alone PROPERTIES LABELS slow SKIP_RETURN_CODE 77)
 
 # Each starts a Kafka broker of its own, or a mock of one.
-foreach(part kafka letter_topics copies lost_coordinator)
-  add_test(NAME cluster.${part} COMMAND /usr/bin/python3 -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/cluster/test_${part}.py)
+foreach(part kafka letter_topics copies broken_cluster)
+  add_test(NAME cluster.${part} COMMAND ${python} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/cluster/test_${part}.py)
   set_tests_properties(cluster.${part} PROPERTIES LABELS slow ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
 
@@ -91,15 +93,16 @@ if(CMAKE_EXE_LINKER_FLAGS MATCHES -static-libasan)
   endforeach()
 endif()
 
+file(STRINGS ${PROJECT_SOURCE_DIR}/.python-version python_version)
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/*.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 add_custom_command(OUTPUT manual_examples.cpp DEPENDS ${pages} docs/manual.py
-  COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/docs/manual.py manual_examples.cpp)
+  COMMAND python${python_version} ${CMAKE_CURRENT_SOURCE_DIR}/docs/manual.py manual_examples.cpp)
 add_executable(manual_examples manual_examples.cpp)
 target_include_directories(manual_examples PRIVATE .)
 target_compile_options(manual_examples PRIVATE -O0 -Werror=unused-result)
 target_link_libraries(manual_examples PRIVATE bycatch::untraced)
 
-add_test(NAME docs.examples COMMAND /usr/bin/python3 -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/docs)
+add_test(NAME docs.examples COMMAND ${python} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/docs)
 set_tests_properties(docs.examples PROPERTIES ENVIRONMENT BYCATCH_BUILD=${PROJECT_BINARY_DIR})
 
 if(BYCATCH_CLOUD)
@@ -119,7 +122,7 @@ list(TRANSFORM wrapped REPLACE "^WRAP\\(([A-Za-z0-9_]+),.*" "LINKER:--wrap=\\1")
 target_link_options(simulation_tests PRIVATE ${wrapped})
 
 foreach(trial kills soak)
-  add_test(NAME endurance.${trial} COMMAND /usr/bin/python3 -m tests.endurance.${trial} $<TARGET_FILE:bycatch_command>
+  add_test(NAME endurance.${trial} COMMAND ${python} -m tests.endurance.${trial} $<TARGET_FILE:bycatch_command>
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(endurance.${trial} PROPERTIES LABELS slow)
 endforeach()

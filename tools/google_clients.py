@@ -25,7 +25,7 @@ class PubSub:
         self.publisher = pubsub_v1.PublisherClient(transport=PublisherGrpcTransport(channel=channel))
         self.subscriber = pubsub_v1.SubscriberClient(transport=SubscriberGrpcTransport(channel=channel))
 
-    def queue(self, name: str = "", **settings: Any) -> "Queue":
+    def queue(self, name: str = "", **settings: Any) -> Queue:
         return Queue(self, name or f"queue-{next(SERIAL)}", settings)
 
 

@@ -3,6 +3,7 @@
 With --cloud, it takes the units that need Google's libraries.
 """
 
+import functools
 import hashlib
 import json
 import os
@@ -10,6 +11,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from tools.clang import library_of
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
@@ -29,20 +32,24 @@ def inputs_by_source(build: Path) -> dict[str, list[str]]:
     return {paths[0]: [path for path in paths if is_own(path)] for paths in blocks if paths}
 
 
+@functools.cache
+def clang_flags(build: Path) -> list[str]:
+    """Clang is given GCC's command, and must be told what that compiler knows by itself."""
+    lenient = ["-Wno-unknown-warning-option", "-Wno-#warnings"]
+    if build.name != "cloud":
+        return [*lenient, *library_of("c++")]
+    sysroot = next(BUILD.glob("conda/*/sysroot"))
+    environment = [f"--target={sysroot.parent.name}", f"--sysroot={sysroot}", f"-isystem{BUILD}/conda/include"]
+    return [*lenient, *library_of(f"{BUILD}/conda/bin/g++"), *environment]
+
+
 def tidy(source: str, build: Path, inputs: list[str]) -> bool:
     digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in [str(ROOT / ".clang-tidy"), source, *inputs]))
     stamp = PASSED / digest.hexdigest()
     if stamp.exists():
         return True
-    # The flags are GCC's, and clang objects to how GCC 12's own stable_sort is written.
-    allowances = ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-deprecated-declarations"]
-    if build.name == "cloud":
-        compiler = next((BUILD / "conda/lib/gcc").glob("*/*/crtbegin.o")).parent
-        target = compiler.parent.name
-        # The environment's compiler knows these by itself.
-        flags = [f"--gcc-install-dir={compiler}", f"--target={target}", f"--sysroot={BUILD}/conda/{target}/sysroot"]
-        allowances += [f"--extra-arg={flag}" for flag in [*flags, f"-isystem{BUILD}/conda/include"]]
-    command = ["clang-tidy-22", f"--config-file={ROOT}/.clang-tidy", "--quiet", "-p", str(build), *allowances, source]
+    command = ["clang-tidy-22", f"--config-file={ROOT}/.clang-tidy", "--quiet", "-p", str(build), source]
+    command += [f"--extra-arg={flag}" for flag in clang_flags(build)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -61,7 +68,7 @@ def main() -> int:
         for source in [entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())]:
             if "/connectors/gcp" in source if is_cloud else is_own(source) or "/units/" in source:
                 jobs[source] = (source, build, inputs.get(source, []))
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
         results = list(pool.map(lambda job: tidy(*job), jobs.values()))
     print(f"clang-tidy: {results.count(False)} of {len(results)} units have findings")
     return 0 if all(results) else 1

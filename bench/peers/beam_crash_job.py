@@ -15,7 +15,8 @@ def trouble(line: str) -> str:
 
 
 def main(source: str, good: str, bad: str, mode: str) -> None:
-    with beam.Pipeline(argv=[]) as pipeline:
+    # Named, since the default runner would try to download Prism.
+    with beam.Pipeline("FnApiRunner", argv=[]) as pipeline:
         step = beam.Map(trouble).with_exception_handling(use_subprocess=mode == "subprocess")
         results = pipeline | beam.io.ReadFromText(source) | step
         results.good | "Good" >> beam.io.WriteToText(good, shard_name_template="")

@@ -26,7 +26,8 @@ class Clean(beam.DoFn):
 
 
 def main(source: str, good: str, bad: str) -> None:
-    with beam.Pipeline(argv=[]) as pipeline:
+    # Named, since the default runner would try to download Prism.
+    with beam.Pipeline("FnApiRunner", argv=[]) as pipeline:
         deals = pipeline | beam.io.ReadFromText(source) | beam.ParDo(Clean()).with_outputs("bad", main="good")
         deals.good | "Good" >> beam.io.WriteToText(good, shard_name_template="")
         deals.bad | "Bad" >> beam.io.WriteToText(bad, shard_name_template="")

@@ -57,7 +57,7 @@ class Failure(bycatch.Failure):
     @classmethod
     def from_exception(
         cls, pipeline_step: str, element: Any, exception: Exception, element_to_string: Formatter | None = None
-    ) -> "Failure":
+    ) -> Failure:
         return super().from_exception(
             pipeline_step, element, exception, lambda given: _text_or_usual(given, element_to_string)
         )
@@ -71,13 +71,13 @@ class Failure(bycatch.Failure):
             name: base64_of(value) if isinstance(value, bytes) else value for name, value in given.items()
         }
 
-    def with_origin_element(self, origin_element: str) -> "Failure":
+    def with_origin_element(self, origin_element: str) -> Failure:
         return dataclasses.replace(self, origin_element=origin_element)
 
-    def with_encoded_input_element(self, element: Any, coder: Any) -> "Failure":
+    def with_encoded_input_element(self, element: Any, coder: Any) -> Failure:
         return dataclasses.replace(self, **self._encoded("input", element, coder))
 
-    def with_encoded_origin_element(self, origin: Any, coder: Any) -> "Failure":
+    def with_encoded_origin_element(self, origin: Any, coder: Any) -> Failure:
         return dataclasses.replace(self, **self._encoded("origin", origin, coder))
 
     @staticmethod
@@ -105,40 +105,38 @@ class CollectionComposer(Composer):
         failure_class=Failure,
     )
 
-    def map(
-        self, name: str, input_element_mapper: Callable[..., Any], *args: Any, **kwargs: Any
-    ) -> "CollectionComposer":
+    def map(self, name: str, input_element_mapper: Callable[..., Any], *args: Any, **kwargs: Any) -> CollectionComposer:
         return super().map(name, input_element_mapper, *args, **kwargs)
 
     def flat_map(
         self, name: str, input_element_mapper: Callable[..., Any], *args: Any, **kwargs: Any
-    ) -> "CollectionComposer":
+    ) -> CollectionComposer:
         return super().flat_map(name, input_element_mapper, *args, **kwargs)
 
     def filter(
         self, name: str, input_element_predicate: Callable[..., Any], *args: Any, **kwargs: Any
-    ) -> "CollectionComposer":
+    ) -> CollectionComposer:
         return super().filter(name, input_element_predicate, *args, **kwargs)
 
-    def apply(self, name: str, transform: Any, *args: Any, **kwargs: Any) -> "CollectionComposer":
+    def apply(self, name: str, transform: Any, *args: Any, **kwargs: Any) -> CollectionComposer:
         return super().apply(name, transform, *args, **kwargs)
 
-    def _take_policies(self, kwargs: dict[str, Any]) -> "CollectionComposer":
+    def _take_policies(self, kwargs: dict[str, Any]) -> CollectionComposer:
         """Here `retry` and `errors` are a function's own."""
         return self
 
-    def with_retry(self, retry: errors.Retry) -> "CollectionComposer":
+    def with_retry(self, retry: errors.Retry) -> CollectionComposer:
         return self._with(retry=retry).with_errors({TimeoutError: "retryable", ConnectionError: "retryable"})
 
-    def with_origin_element(self, origin_to_string: Formatter) -> "CollectionComposer":
+    def with_origin_element(self, origin_to_string: Formatter) -> CollectionComposer:
         """The elements as they are here become the origins."""
         anew = self._with(tracks_origin=True, origin_formatter=origin_to_string)
         anew._place = Place(self.outputs, f"the origin after {self._place.label}", self._place)
         anew._origin_type = self.outputs.element_type
         return anew
 
-    def with_input_element_to_string(self, input_element_to_string: Formatter) -> "CollectionComposer":
+    def with_input_element_to_string(self, input_element_to_string: Formatter) -> CollectionComposer:
         return self._with(input_formatter=input_element_to_string)
 
-    def with_encoded_elements(self) -> "CollectionComposer":
+    def with_encoded_elements(self) -> CollectionComposer:
         return self._with(encodes=True)

@@ -49,7 +49,7 @@ class Result:
         return Counter(failure.pipeline_step for failure in self.failures)
 
     @classmethod
-    def joined(cls, parts: Iterable["Result"]) -> "Result":
+    def joined(cls, parts: Iterable[Result]) -> Result:
         whole = cls()
         for part in parts:
             whole.outputs += part.outputs
@@ -89,10 +89,10 @@ class Composer(BaseComposer):
         self._steps: tuple[tuple[FunctionStep, Callable[[Any], Any]], ...] = ()
 
     @classmethod
-    def of(cls, elements: Iterable[Any]) -> "Composer":
+    def of(cls, elements: Iterable[Any]) -> Composer:
         return cls(elements)
 
-    def apply(self, name: str, processor: Processor, /, *args: Any, **kwargs: Any) -> "Composer":
+    def apply(self, name: str, processor: Processor, /, *args: Any, **kwargs: Any) -> Composer:
         def process(element: Any, *args: Any, **kwargs: Any) -> Iterable[Any]:
             outputs = processor.process(element, *args, **kwargs)
             return () if outputs is None else outputs
@@ -131,7 +131,7 @@ class Composer(BaseComposer):
                 result.failures.sort(key=lambda failure: failure.position)
                 yield result
 
-    def _then(self, step: FunctionStep, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Composer":
+    def _then(self, step: FunctionStep, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Composer:
         longer = copy.copy(self)
         longer._steps += ((step, step.with_arguments(args, kwargs)),)
         longer._names += (step.name,)

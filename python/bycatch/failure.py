@@ -6,14 +6,13 @@ import json
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, timezone
-from typing import Any, TypeVar
+from datetime import UTC, datetime, timedelta
+from typing import Any, Self
 
 from bycatch import _native, errors
 
 Formatter = Callable[[Any], Any]
-SomeFailure = TypeVar("SomeFailure", bound="Failure")
-EPOCH = datetime.fromtimestamp(0, timezone.utc)
+EPOCH = datetime.fromtimestamp(0, UTC)
 MICROSECOND = timedelta(microseconds=1)
 
 
@@ -106,19 +105,19 @@ class Failure:
 
     @classmethod
     def from_exception(
-        cls: type[SomeFailure],
+        cls,
         pipeline_step: str,
         element: Any,
         exception: Exception,
         element_to_string: Formatter | None = None,
-    ) -> SomeFailure:
+    ) -> Self:
         is_invalid = errors.category_of(exception, {}) == "validation"
         return cls(
             pipeline_step,
             text_of(element, element_to_string),
             SerializableException.of(exception),
             errors.trace_of(exception),
-            timestamp=datetime.now(timezone.utc),
+            timestamp=datetime.now(UTC),
             category="validation" if is_invalid else "poison",
             reason="invalid" if is_invalid else "failed",
             _raw=element if isinstance(element, bytes) and element_to_string is None else None,
@@ -126,7 +125,7 @@ class Failure:
         )
 
     @classmethod
-    def from_bad_record(cls: type[SomeFailure], bad_record: tuple[Any, Any], pipeline_step: str) -> SomeFailure:
+    def from_bad_record(cls, bad_record: tuple[Any, Any], pipeline_step: str) -> Self:
         """From what Beam's `with_exception_handling` gives, which has only the exception's class and `repr`."""
         element, (kind, described, trace) = bad_record
         failure = cls.from_exception(pipeline_step, element, Exception())
@@ -138,7 +137,7 @@ class Failure:
         return failure
 
     @classmethod
-    def _of_native_step(cls, fields: tuple[Any, ...]) -> "Failure":
+    def _of_native_step(cls, fields: tuple[Any, ...]) -> Failure:
         pipeline, step, category, reason, kind, message, trace, raw, element, position, retries, *rest = fields
         first_seen_at, failed_at, letter, revealed_letter = rest
         origin = text_of(raw)
@@ -190,7 +189,7 @@ class Failure:
         """A line as `bycatch dlq export` prints it. With `reveal`, a native step's `redact` does not apply."""
         if self._letter is not None:
             return (reveal and self._revealed_letter) or self._letter
-        failed_at = self.timestamp or datetime.now(timezone.utc)
+        failed_at = self.timestamp or datetime.now(UTC)
         frames = self.stack_trace if self._frames is None else self._frames
         return _native.letter(
             self.pipeline_name,
@@ -201,8 +200,8 @@ class Failure:
             None if self.input_element == self._origin else self.input_element,
             self.position,
             self.retry_count,
-            ((self.first_seen_at or failed_at).astimezone(timezone.utc) - EPOCH) // MICROSECOND,
-            (failed_at.astimezone(timezone.utc) - EPOCH) // MICROSECOND,
+            ((self.first_seen_at or failed_at).astimezone(UTC) - EPOCH) // MICROSECOND,
+            (failed_at.astimezone(UTC) - EPOCH) // MICROSECOND,
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -7,14 +7,13 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self
 
 from bycatch import _native, errors
 from bycatch.failure import Failure, Formatter, time_of
 
 Hook = Callable[[], object]
 HOOKS = ("setup", "start_bundle", "finish_bundle", "teardown")
-SomeComposer = TypeVar("SomeComposer", bound="BaseComposer")
 
 
 @dataclass(frozen=True)
@@ -115,34 +114,30 @@ class BaseComposer(ABC):
     _settings = Settings()
     _names: tuple[str, ...] = ()
 
-    def map(self: SomeComposer, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> SomeComposer:
+    def map(self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Self:
         return self._then(self._step(name, _native.Kind.MAP, function, kwargs), args, kwargs)
 
-    def flat_map(
-        self: SomeComposer, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
-    ) -> SomeComposer:
+    def flat_map(self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Self:
         """If the function yields and then raises, nothing that it yielded goes on."""
         return self._then(self._step(name, _native.Kind.FLAT_MAP, function, kwargs), args, kwargs)
 
-    def filter(
-        self: SomeComposer, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any
-    ) -> SomeComposer:
+    def filter(self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Self:
         return self._then(self._step(name, _native.Kind.FILTER, function, kwargs), args, kwargs)
 
-    def with_retry(self: SomeComposer, retry: errors.Retry) -> SomeComposer:
+    def with_retry(self, retry: errors.Retry) -> Self:
         if not isinstance(retry, errors.Retry):
             raise TypeError("`retry` takes a bycatch.Retry; bind a function's own `retry` with functools.partial")
         return self._with(retry=retry)
 
-    def with_errors(self: SomeComposer, rules: errors.Rules) -> SomeComposer:
+    def with_errors(self, rules: errors.Rules) -> Self:
         """Gives these classes, and their subclasses, a category in the steps that follow."""
         return self._with(rules={**self._settings.rules, **errors.checked(rules)})
 
-    def with_formatter(self: SomeComposer, formatter: Formatter) -> SomeComposer:
+    def with_formatter(self, formatter: Formatter) -> Self:
         """Failures of the steps that follow show their elements only through this, and keep no bytes of them."""
         return self._with(input_formatter=formatter, origin_formatter=formatter)
 
-    def _with(self: SomeComposer, **changes: Any) -> SomeComposer:
+    def _with(self, **changes: Any) -> Self:
         changed = copy.copy(self)
         changed._settings = dataclasses.replace(self._settings, **changes)
         return changed
@@ -161,11 +156,9 @@ class BaseComposer(ABC):
         hooks = {hook: kwargs.pop(f"{hook}_action", None) for hook in HOOKS}
         return FunctionStep(name, kind, function, settings, hooks)
 
-    def _take_policies(self, kwargs: dict[str, Any]) -> "BaseComposer":
+    def _take_policies(self, kwargs: dict[str, Any]) -> BaseComposer:
         composer = self.with_retry(kwargs.pop("retry")) if "retry" in kwargs else self
         return composer.with_errors(kwargs.pop("errors", {}))
 
     @abstractmethod
-    def _then(
-        self: SomeComposer, step: FunctionStep, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> SomeComposer: ...
+    def _then(self, step: FunctionStep, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Self: ...

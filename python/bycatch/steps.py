@@ -90,7 +90,7 @@ class Steps:
         self._idle: list[Runner] = []
 
     @classmethod
-    def from_yaml(cls, path: str | os.PathLike[str], overrides: Mapping[str, object] | None = None) -> "Steps":
+    def from_yaml(cls, path: str | os.PathLike[str], overrides: Mapping[str, object] | None = None) -> Steps:
         """`overrides` are as with `--set`. A file with problems raises `FatalError`."""
         return cls(path, overrides)
 

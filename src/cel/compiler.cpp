@@ -143,7 +143,7 @@ class Compiler {
     if (const auto type = find_type(name)) return constant(*type);
     if (tree.form != Form::name) return nullptr;
     std::vector<std::string> known = options_.variables;
-    known.insert(known.end(), locals_.begin(), locals_.end());
+    known.append_range(locals_);
     known.insert(known.end(), {"true", "false", "null"});
     return unknown(tree.place, "unknown variable '" + dotted + "'", nearest(name, known));
   }

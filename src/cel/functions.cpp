@@ -42,7 +42,7 @@ std::span<const Function> functions() {
     std::vector<Function> joined;
     for (const auto table :
          {conversion_functions(), core_functions(), math_functions(), string_functions(), time_functions()}) {
-      joined.insert(joined.end(), table.begin(), table.end());
+      joined.append_range(table);
     }
     return joined;
   }();

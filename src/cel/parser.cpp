@@ -13,7 +13,7 @@ using Form = Syntax::Form;
 using Type = Token::Type;
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
+  return std::ranges::contains(words, word);
 }
 
 /// 0 for what is no binary operator.

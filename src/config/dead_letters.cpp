@@ -33,7 +33,7 @@ Names names_of(std::string_view name, const std::vector<Names>& synonyms) {
   for (std::size_t before = 0; std::exchange(before, names.size()) != names.size();) {
     for (const Names& others : synonyms) {
       if (std::ranges::any_of(others, [&](const std::string& other) { return names.contains(other); }))
-        names.insert(others.begin(), others.end());
+        names.insert_range(others);
     }
   }
   return names;

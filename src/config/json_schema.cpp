@@ -77,7 +77,7 @@ class SchemaWriter {
 
   std::string reference_to(const std::function<const Option&()>& element) {
     if (!element) return "{}";
-    if (std::ranges::find(elements_, &element()) == elements_.end()) elements_.push_back(&element());
+    if (!std::ranges::contains(elements_, &element())) elements_.push_back(&element());
     return fmt::format(R"({{"$ref": "#/definitions/element{}"}})",
                        std::ranges::find(elements_, &element()) - elements_.begin());
   }

@@ -128,7 +128,7 @@ class Loader {
     // What is not used may name variables that only a durable run has.
     const auto is_unused = [&](const Setting& child) {
       return child.key != "name" && child.key != "steps" && child.key != "retry" && child.key != "limits" &&
-             child.key != "dead_letters" && std::ranges::find(known.keys, child.key, &Option::name) != known.keys.end();
+             child.key != "dead_letters" && std::ranges::contains(known.keys, child.key, &Option::name);
     };
     std::erase_if(root_.children, is_unused);
     if (Setting* const letters = root_.find("dead_letters"))

@@ -91,7 +91,7 @@ void add_rows(const Option& option, const std::string& prefix, std::vector<const
       option.required ? "required" : (option.fallback.empty() ? "" : "`" + option.fallback + "`");
   out += fmt::format("| `{}{}` | {} | {} | {} |\n", prefix, option.name, type_text(option), fallback, option.doc);
   for (const Option& key : option.keys) add_rows(key, prefix + option.name + ".", enclosing, out);
-  if (option.element == nullptr || std::ranges::find(enclosing, &option.element()) != enclosing.end()) return;
+  if (option.element == nullptr || std::ranges::contains(enclosing, &option.element())) return;
   enclosing.push_back(&option.element());
   for (const Option& key : option.element().keys) {
     add_rows(key, prefix + option.name + (option.type == map ? ".NAME." : "[]."), enclosing, out);
@@ -154,8 +154,7 @@ Option step_option(std::span<const StepComponent> components) {
                 .keys = {{"name", text, "Names the step in dead letters. Left out, it is the step's kind."},
                          retry_option("For this step, in place of the pipeline's."),
                          errors_option()}};
-  for (const StepComponent& component : components)
-    option.keys.insert(option.keys.end(), component.options.begin(), component.options.end());
+  for (const StepComponent& component : components) option.keys.append_range(component.options);
   return option;
 }
 

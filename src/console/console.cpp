@@ -74,7 +74,7 @@ std::string for_the_page(std::string_view error) {
   if (error.contains("add --reveal")) return "This record has masked values, so it cannot be edited here.";
   std::string text;
   for (const auto range : std::views::split(error, '\n')) {
-    std::string_view line(range.begin(), range.end());
+    std::string_view line(range);
     if (line.starts_with("error: ")) line.remove_prefix(std::string_view("error: ").size());
     if (!line.contains(": bycatch ")) text.append(line.substr(0, line.find("; --reveal"))) += '\n';
   }
@@ -188,7 +188,7 @@ web::Response Console::command(const web::Request& request) {
     words.push_back(fmt::format("--{}={}", option, value));
   }
   if (request.parameters.contains("all")) words.emplace_back("--all");
-  words.insert(words.end(), subject_.file_arguments.begin(), subject_.file_arguments.end());
+  words.append_range(subject_.file_arguments);
   const Ending ending = run_own_command(words);
   // A replay that has to wait for a paused pipeline is queued all the same, and reports so.
   constexpr int paused = 3;

@@ -16,7 +16,7 @@ constexpr int doubtful_streak = 3;
 Halving::Halving(std::size_t rows) {
   if (rows == 0) return;
   Part& all = parts_.emplace_back(rows);
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::iota(all, 0);
 }
 
 void Halving::note_written() {
@@ -50,7 +50,7 @@ bool Halving::is_hopeless() const {
 
 Halving::Part Halving::take_rest() {
   Part rest;
-  for (const Part& part : std::exchange(parts_, {})) rest.insert(rest.end(), part.begin(), part.end());
+  for (const Part& part : std::exchange(parts_, {})) rest.append_range(part);
   std::ranges::sort(rest);
   return rest;
 }

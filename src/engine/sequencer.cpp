@@ -4,6 +4,7 @@
 #include "runner/identity.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace bycatch {
 namespace {
@@ -75,7 +76,7 @@ std::size_t Sequencer::run(Job& job, std::uint64_t epoch, Duration limit, const 
     total.ledger += wave_->outcome.ledger;
     add_counters(wave_->outcome.counters, total.counters);
     add_counters(wave_->outcome.entered, total.entered);
-    std::ranges::move(wave_->outcome.failures, std::back_inserter(total.failures));
+    total.failures.append_range(std::views::as_rvalue(wave_->outcome.failures));
     note_failures();
   }
 

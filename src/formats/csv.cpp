@@ -139,7 +139,7 @@ Result<json::Value> CsvDecoder::decode(std::string_view row, Arena& arena) const
   const bool is_sound = for_each_cell(row, layout_, arena, [&](std::string_view cell, bool was_quoted) {
     if (count < members.size()) {
       json::Value value;
-      if (was_quoted || nulls_.empty() || std::ranges::find(nulls_, cell) == nulls_.end()) {
+      if (was_quoted || nulls_.empty() || !std::ranges::contains(nulls_, cell)) {
         value = (needs_no_escapes ? json::Value::quoted(cell) : json::Value::string(cell, arena)).as_cell();
       }
       std::construct_at(&members[count], keys_[count], value);

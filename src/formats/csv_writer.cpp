@@ -50,7 +50,7 @@ Result<> CsvWriter::write(const json::Value& record, Buffer& out) const {
 
   out.shrink_to(start);
   const auto extra = std::ranges::find_if(
-      members, [&](const json::Member& member) { return std::ranges::find(keys_, member.key) == keys_.end(); });
+      members, [&](const json::Member& member) { return !std::ranges::contains(keys_, member.key); });
   return std::unexpected(Error{
       Category::validation, "no_column",
       fmt::format("the output has no column for the field `{}`; list it in `columns`, or remove it", extra->key.name()),

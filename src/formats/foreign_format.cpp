@@ -53,7 +53,7 @@ std::optional<Foreign> foreign_format(std::string_view beginning) {
   const std::string_view text = trim(beginning);
   std::vector<std::string_view> lines;
   for (const auto part : std::views::split(text, '\n')) {
-    if (const std::string_view line(part.begin(), part.end()); !trim(line).empty()) lines.push_back(line);
+    if (const std::string_view line(part); !trim(line).empty()) lines.push_back(line);
   }
   if (lines.empty()) return std::nullopt;
   const auto objects = std::ranges::count_if(lines, is_object_line);

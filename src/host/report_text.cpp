@@ -73,7 +73,7 @@ class Walk {
   void one(std::map<Key, Value>& map) {
     std::vector<std::pair<Key, Value>> entries(map.begin(), map.end());
     one(entries);
-    map.insert(entries.begin(), entries.end());
+    map.insert_range(entries);
   }
 
   Way& way_;

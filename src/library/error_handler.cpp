@@ -58,7 +58,7 @@ void ErrorHandler::add(std::span<const Failure> failures) {
   const std::scoped_lock lock(state_->mutex);
   if (state_->is_closed) fatal(usage_error, "the ErrorHandler is closed, so nothing can be added to it");
   if (!state_->sink) {
-    state_->failures.insert(state_->failures.end(), failures.begin(), failures.end());
+    state_->failures.append_range(failures);
   } else if (!failures.empty()) {
     state_->write(failures);
   }

@@ -55,8 +55,7 @@ class EncodedSource final : public Source {
     if (saved == checkpoints.end()) return;
     std::size_t count = 0;
     std::istringstream(saved->second) >> count;
-    while (next_ < std::min(count, elements_.count))
-      take();  // NOLINT(bugprone-unused-return-value): only its hash is wanted
+    while (next_ < std::min(count, elements_.count)) std::ignore = take();  // Only its hash is wanted.
     if (checkpoint() != saved->second) {
       fatal("input_changed", fmt::format("the input no longer begins with the {} elements that were read from it; use "
                                          "another name or state_dir for a new input",

@@ -111,7 +111,7 @@ config::Registry registry_with(const Plugins* plugins) {
   if (plugins == nullptr) return registry;
   for (const Plugins::Step& plugin : plugins->steps()) {
     const std::vector<Option> taken = config::step_option(registry.steps).keys;
-    if (std::ranges::find(taken, plugin.name, &Option::name) != taken.end()) {
+    if (std::ranges::contains(taken, plugin.name, &Option::name)) {
       fatal(usage_error, "a step cannot be registered as `" + plugin.name + "`; that key is taken");
     }
     registry.steps.push_back(component_of(plugin));

@@ -55,7 +55,7 @@ void validate_keys(Setting& setting, const Option& option, Problems& problems) {
   for (const Option& key : option.keys) names.push_back(key.name);
   std::vector<std::string> misspelled;
   for (const Setting& child : setting.children) {
-    if (std::ranges::find(names, child.key) != names.end()) continue;
+    if (std::ranges::contains(names, child.key)) continue;
     problems.add(child.key_place, fmt::format("unknown key `{}`", printable(child.key)), suggest(child.key, names));
     misspelled.push_back(nearest(child.key, names).value_or(""));
   }
@@ -63,7 +63,7 @@ void validate_keys(Setting& setting, const Option& option, Problems& problems) {
     if (Setting* const child = setting.find(key.name)) {
       validate(*child, key, problems);
     } else if (key.required) {
-      if (std::ranges::find(misspelled, key.name) != misspelled.end()) continue;
+      if (std::ranges::contains(misspelled, key.name)) continue;
       const bool is_named = !setting.key.empty();
       problems.add(is_named ? setting.key_place : setting.place,
                    is_named ? fmt::format("`{}` needs `{}`", printable(setting.key), key.name)
@@ -99,7 +99,7 @@ void validate(Setting& setting, const Option& option, Problems& problems) {
     problems.add(setting.place, fmt::format("{} must be {}, not {}", name, *wanted, setting.shown()));
     setting.is_broken = true;
     setting.children.clear();
-  } else if (!option.choices.empty() && std::ranges::find(option.choices, setting.text) == option.choices.end()) {
+  } else if (!option.choices.empty() && !std::ranges::contains(option.choices, setting.text)) {
     problems.add(setting.place, fmt::format("{} cannot be {}", name, setting.shown()),
                  suggest(setting.is_secret ? "" : setting.text, option.choices));
     setting.is_broken = true;

@@ -43,7 +43,7 @@ std::optional<std::string> problem_with_step_name(const Chain& chain, const std:
 
 std::string unused_step_name(const Chain& chain, const std::string& wanted) {
   std::string name = wanted;
-  for (int number = 2; std::ranges::find(chain.steps, name, &Step::name) != chain.steps.end(); ++number) {
+  for (int number = 2; std::ranges::contains(chain.steps, name, &Step::name); ++number) {
     name = wanted + "_" + std::to_string(number);
   }
   return name;

@@ -14,7 +14,7 @@ namespace bycatch {
 std::vector<PathPart> parts_of(std::string_view path) {
   std::vector<PathPart> parts;
   for (const auto part : std::views::split(path, '\n')) {
-    const std::string_view line(part.begin(), part.end());
+    const std::string_view line(part);
     if (line.empty()) continue;
     const std::size_t colon = line.find(':');
     PathPart& added = parts.emplace_back(0, 0, line.substr(colon + 1));

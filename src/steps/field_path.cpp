@@ -57,8 +57,7 @@ void remove_inside(ObjectEditor& object, std::span<const Key> path, json::Parser
 }  // namespace
 
 FieldPath::FieldPath(const std::string& name) : name_(std::make_shared<std::string>(name)), whole_(*name_) {
-  for (const auto part : std::views::split(std::string_view(*name_), '.'))
-    parts_.emplace_back(std::string_view(part.begin(), part.end()));
+  for (const auto part : std::views::split(std::string_view(*name_), '.')) parts_.emplace_back(std::string_view(part));
 }
 
 Result<> FieldPath::set(ObjectEditor& record, const Value& value, Arena& arena) const {

@@ -17,8 +17,7 @@ Desk::Desk(FileSystem& files, StateAddress state, Options options)
     : files_(files), folder_(files, std::move(state)), options_(std::move(options)) {
   pipeline_name_ = sql::pipeline_name(database());
   Redactions redactions = sql::saved_redactions(database());
-  for (const auto& [field, spellings] : options_.redactions)
-    redactions[field].insert(spellings.begin(), spellings.end());
+  for (const auto& [field, spellings] : options_.redactions) redactions[field].insert_range(spellings);
   redactor_.emplace(options_.reveal ? Redactions() : redactions);
 }
 

@@ -34,7 +34,7 @@ std::optional<Pointer> point_at_field(Pointer::Part part, const json::Value& rec
                                       RecordCodec& codec) {
   const std::string_view bytes = codec.last_bytes();
   for (const auto piece : std::views::split(message, std::string_view("; "))) {
-    const std::string_view problem(piece.begin(), piece.end());
+    const std::string_view problem(piece);
     const std::size_t colon = problem.find(": ");
     if (colon == 0 || colon == std::string_view::npos) continue;
     const json::Value* const value = value_at(record, problem.substr(0, colon), codec);

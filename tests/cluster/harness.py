@@ -3,7 +3,7 @@
 import json
 from contextlib import closing
 
-import psycopg2
+import psycopg
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
@@ -11,7 +11,7 @@ from tests.support.project import BUILD, SERIAL, Project, wait_until
 
 
 def sql(server, statement):
-    with closing(psycopg2.connect(server.url)) as connection, connection, connection.cursor() as cursor:
+    with psycopg.connect(server.url) as connection, connection.cursor() as cursor:
         cursor.execute(statement)
         return cursor.fetchall() if cursor.description else None
 

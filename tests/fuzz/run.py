@@ -8,9 +8,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from tools.clang import library_of
+
 ROOT = Path(__file__).resolve().parents[2]
 WORK = ROOT / "build/fuzz"
-COMPILER = ["clang++-19", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
+COMPILER = ["clang++-22", *library_of("c++"), "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
 FLAGS = ["-std=c++23", "-O1", "-gline-tables-only", "-ffunction-sections", "-fdata-sections", "-w"]
 INCLUDES = ["-Iinclude", "-Isrc", "-Itests", "-I/usr/include/postgresql"]
 LIBRARIES = ["fmt", "simdjson", "re2", "absl_time", "absl_time_zone", "xxhash", "isal", "zstd", "yaml-cpp"]
@@ -67,7 +69,7 @@ def compile_source(source: Path) -> Path:
 
 
 def build() -> Path:
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
         objects = list(pool.map(compile_source, [path for pattern in SOURCES for path in sorted(ROOT.glob(pattern))]))
     fuzzer = WORK / "fuzzer"
     libraries = [f"-l{name}" for name in LIBRARIES]

@@ -13,6 +13,7 @@ dpkg-deb --field bycatch_*.deb Depends | grep 'libsqlite3'
 for prefix in "$PWD/tarball" "$PWD/deb/usr"; do
   "$prefix/bin/bycatch" run "$prefix/share/doc/bycatch/examples/deals/deals.yaml"
   [[ $(wc -l <"$prefix/share/doc/bycatch/examples/deals/out/deals.jsonl") == 3 ]]
+  [[ $(ldd "$prefix/bin/bycatch") == *"libstdc++.so.6 => $prefix/"* ]]
   zgrep -c 'dlq replay FILE' "$prefix/share/man/man1/bycatch.1.gz"
   # shellcheck source=/dev/null
   source "$prefix/share/bash-completion/completions/bycatch"
@@ -26,5 +27,5 @@ done
 
 # This machine has the libraries, so running is no proof that the tarball holds them.
 ldd tarball/bin/bycatch >libraries
-if grep '=>' libraries | grep -v "$scratch" | grep -Ev 'lib(c|m|z|gcc_s|stdc\+\+|ssl|crypto)\.so'; then exit 1; fi
+if grep '=>' libraries | grep -v "$scratch" | grep -Ev 'lib(c|m|z|dl|pthread|ssl|crypto)\.so'; then exit 1; fi
 [[ -s tarball/lib/bycatch/bundle/licences/libsqlite3-0 ]]

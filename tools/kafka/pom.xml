@@ -6,7 +6,7 @@
   <artifactId>kafka-jars</artifactId>
   <version>1</version>
   <properties>
-    <kafka.version>4.2.0</kafka.version>
+    <kafka.version>4.4.0</kafka.version>
   </properties>
   <dependencies>
     <dependency>

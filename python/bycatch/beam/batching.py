@@ -103,7 +103,7 @@ def in_batches(work: BatchWork, inputs: beam.PCollection, side_inputs: dict[str,
 
 
 def windowed_as(carriers: list[WindowedValue], values: Iterable[Any]) -> list[WindowedValue]:
-    return list(map(WindowedValue.with_value, carriers, values))
+    return list(map(WindowedValue.with_value, carriers, values, strict=True))
 
 
 def counted(failure: Failure, namespace: str = FAILURE_COUNTERS) -> Failure:

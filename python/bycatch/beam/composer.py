@@ -1,7 +1,7 @@
 """Python functions and DoFns as steps on a PCollection."""
 
 import copy
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import apache_beam as beam
 from apache_beam.internal import pickler
@@ -14,8 +14,6 @@ from bycatch.beam.fusion import Fused, Tracked, origin_of, value_of
 from bycatch.beam.guard import Guard, guarded
 from bycatch.beam.places import AfterDoFn, AfterFunction, Place
 from bycatch.functions import BaseComposer, FunctionStep, Settings
-
-SomeComposer = TypeVar("SomeComposer", bound="Composer")
 
 
 def output_type_of(par_do: beam.ParDo, input_type: Any) -> Any:
@@ -51,7 +49,7 @@ class Composer(BaseComposer):
         self._origin_type = inputs.element_type
 
     @classmethod
-    def of(cls: type[SomeComposer], inputs: beam.PCollection) -> SomeComposer:
+    def of(cls, inputs: beam.PCollection) -> Self:
         return cls(inputs)
 
     @property
@@ -67,7 +65,7 @@ class Composer(BaseComposer):
         """What any step so far gave as `beam.TaggedOutput(tag, ...)`."""
         return self._place.tagged(tag)
 
-    def apply(self: SomeComposer, name: str, transform: Any, /, *args: Any, **kwargs: Any) -> SomeComposer:
+    def apply(self, name: str, transform: Any, /, *args: Any, **kwargs: Any) -> Self:
         """Takes a DoFn, or a ParDo such as `beam.Map(...)`."""
         transform = getattr(transform, "_do_transform", transform)
         if not isinstance(transform, beam.DoFn | beam.ParDo):
@@ -101,7 +99,7 @@ class Composer(BaseComposer):
         outputs = inputs | name >> guarding.with_outputs()
         return self._moved_to(AfterDoFn(outputs, step, output_type_of(par_do, input_type), place))
 
-    def _then(self: SomeComposer, step: FunctionStep, args: tuple[Any, ...], kwargs: dict[str, Any]) -> SomeComposer:
+    def _then(self, step: FunctionStep, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Self:
         place = self._place
         if isinstance(place, AfterFunction) and place.fused.steps[-1].name == place.label and not (args or kwargs):
             fused, outputs = place.fused, place.outputs
@@ -121,7 +119,7 @@ class Composer(BaseComposer):
         step.coders = coder_of(self._place.element_type or Any), coder_of(self._origin_type or Any)
         return step
 
-    def _moved_to(self: SomeComposer, place: Place) -> SomeComposer:
+    def _moved_to(self, place: Place) -> Self:
         longer = copy.copy(self)
         longer._place = place
         longer._names += (place.label,)

@@ -12,7 +12,7 @@ from bycatch.functions import FunctionStep
 class Place:
     """The elements at one point of a composer, and the failures up to there. PCollections are made on demand."""
 
-    def __init__(self, elements: beam.PCollection, label: str, before: "Place | None" = None) -> None:
+    def __init__(self, elements: beam.PCollection, label: str, before: Place | None = None) -> None:
         self._elements = elements
         self.label = label
         self.before = before
@@ -32,7 +32,7 @@ class Place:
     def own_tagged(self, tag: str) -> list[beam.PCollection]:
         return []
 
-    def way(self) -> list["Place"]:
+    def way(self) -> list[Place]:
         return [*(self.before.way() if self.before else []), self]
 
     @functools.cached_property

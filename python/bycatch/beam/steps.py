@@ -54,7 +54,7 @@ class Steps(beam.PTransform):
         self.label = f"Steps({Path(file.path).name})"
 
     @classmethod
-    def from_yaml(cls, path: str | os.PathLike[str], overrides: Mapping[str, object] | None = None) -> "Steps":
+    def from_yaml(cls, path: str | os.PathLike[str], overrides: Mapping[str, object] | None = None) -> Steps:
         return cls(steps.Steps(path, overrides))
 
     def expand(self, inputs: beam.PCollection) -> Any:

@@ -49,7 +49,7 @@ void FileSource::open(const Context& context, const Checkpoints& checkpoints) {
     if (!options_.follow) fatal(usage_error, problem);
     context.notify(problem + " yet");
   }
-  waiting_.assign(found.begin(), found.end());
+  waiting_.assign_range(found);
   if (is_glob_ || waiting_.empty()) return;
   // A single file that is refused is refused before the output is touched.
   waiting_.clear();
@@ -234,7 +234,7 @@ void FileSource::look_for_changes() {
     file->note_rotation();
     if (file->quiet_time() > rotation_grace) file->stop_following();
   }
-  waiting_.assign(found.begin(), found.end());
+  waiting_.assign_range(found);
 }
 
 Source::Progress FileSource::progress() const {

@@ -56,7 +56,7 @@ Peer Peer::at(std::string_view url, bool is_secret, Secrets& secrets) {
   add(parts.userinfo.substr(parts.userinfo.find(':') + 1));
   if (!parts.userinfo.empty()) add(base64_encode(percent_decode(parts.userinfo) + (has_password ? "" : ":")));
   for (const auto range : std::views::split(parts.query, '&')) {
-    const std::string_view parameter(range.begin(), range.end());
+    const std::string_view parameter(range);
     add(parameter.substr(parameter.find('=') + 1));
   }
   if (!is_secret) return {fmt::format("{}://{}", parts.scheme, parts.host), false};

@@ -115,7 +115,7 @@ void Client::check(rd_kafka_resp_err_t code, std::string_view doing, std::string
   const bool is_unreachable = code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN ||
                               code == RD_KAFKA_RESP_ERR__TIMED_OUT;
   if (is_unreachable && !trouble().empty()) why = trouble();
-  const bool lasts = std::ranges::find(lasting_errors, code) != lasting_errors.end();
+  const bool lasts = std::ranges::contains(lasting_errors, code);
   fatal(lasts ? "kafka" : setback_error, fmt::format("Kafka: cannot {}: {}", doing, why));
 }
 

@@ -3,6 +3,7 @@
 #include "connectors/postgres/errors.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace bycatch::pgsink {
@@ -31,7 +32,7 @@ void Loader::load(const Lines& lines, std::vector<Rejection>& rejections) {
   place_all(rows);
   // With no version, a row that is written late could overwrite a newer one.
   if (table_.refers_to_itself && (!table_.is_upserted || table_.has_version)) retry_orphans();
-  std::ranges::move(rejections_, std::back_inserter(rejections));
+  rejections.append_range(std::views::as_rvalue(rejections_));
 }
 
 /// A trial out of turn, so that the row does not spoil a slice, and its letter still has the server's own words.

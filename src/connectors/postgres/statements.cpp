@@ -124,7 +124,7 @@ std::size_t Statements::count_for_insert(const Lines& lines, Slice slice, std::s
   if (!table_.is_upserted) return std::bit_floor(most);
   std::vector<std::uint64_t> keys;
   for (const std::size_t row : slice.first(std::min(most, same_shape))) {
-    if (lines[row].key_hash != 0 && std::ranges::find(keys, lines[row].key_hash) != keys.end()) break;
+    if (lines[row].key_hash != 0 && std::ranges::contains(keys, lines[row].key_hash)) break;
     keys.push_back(lines[row].key_hash);
   }
   return std::bit_floor(keys.size());

@@ -79,7 +79,7 @@ class Builder {
  private:
   void add_spelling(Shape& shape, const std::string& name, Place place, std::uint32_t rank) {
     const json::Key key(schema_.text.copy(name));
-    if (std::ranges::find(shape.spellings, key, &Shape::Spelling::key) != shape.spellings.end()) {
+    if (std::ranges::contains(shape.spellings, key, &Shape::Spelling::key)) {
       workshop_.problems.add(place, fmt::format("`{}` already names a field here", printable(name)));
     }
     shape.spellings.push_back({key, static_cast<std::uint32_t>(shape.fields.size()), rank});
@@ -215,7 +215,7 @@ class Builder {
 
   bool applies(const Setting& setting, const Field& field, std::initializer_list<Type> types) {
     if (!setting.is_set()) return false;
-    if (std::ranges::find(types, field.type) != types.end()) return true;
+    if (std::ranges::contains(types, field.type)) return true;
     std::vector<std::string> names;
     for (const Type type : types) names.push_back(type_names()[std::to_underlying(type)]);
     workshop_.problems.add(

@@ -290,7 +290,7 @@ void Replica::add_all_rows(Journal& journal) {
         fmt::format("INSERT INTO {} VALUES ({})", table, fmt::join(std::string(values.size(), '?'), ","));
     for (int code = 0; (code = sqlite3_step(row)) != SQLITE_DONE;) {
       if (code != SQLITE_ROW) check(code);
-      for (int column = 0; BoundValue & value : values) value = value_in(row, column++);
+      for (int column = 0; BoundValue& value : values) value = value_in(row, column++);
       journal.add(insert, values);
     }
   }

@@ -18,7 +18,7 @@ using sql::MaskedColumn;
 using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
 bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
+  return std::ranges::contains(words, word);
 }
 
 /// A list of what is allowed, so that a table or column that is added later is closed.

@@ -1,5 +1,5 @@
 # A user's project. tests/packaging/consume.sh builds it outside the checkout.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES CXX)
 
 if(BYCATCH_URL)
