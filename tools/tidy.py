@@ -35,7 +35,8 @@ def inputs_by_source(build: Path) -> dict[str, list[str]]:
 @functools.cache
 def clang_flags(build: Path) -> list[str]:
     """Clang is given GCC's command, and must be told what that compiler knows by itself."""
-    lenient = ["-Wno-unknown-warning-option", "-Wno-#warnings"]
+    # Debian's Abseil and RapidCheck use what the standard has deprecated.
+    lenient = ["-Wno-unknown-warning-option", "-Wno-#warnings", "-Wno-deprecated-declarations"]
     if build.name != "cloud":
         return [*lenient, *library_of("c++")]
     sysroot = next(BUILD.glob("conda/*/sysroot"))

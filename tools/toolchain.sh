@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Gives Debian 12 the GCC and the CMake that it lacks. They come from conda-forge, by micromamba, and go to /usr/local.
 set -euo pipefail
+command -v micromamba >/dev/null || { echo "This needs micromamba on the PATH: see mamba.readthedocs.io." >&2 && exit 1; }
 home=/usr/local/bycatch-toolchain
 machine=$(uname -m)
 

@@ -16,3 +16,4 @@ alone/bin/python -c 'import bycatch; assert len(bycatch.Steps.from_yaml("deals.y
 # This machine has the libraries, so running is no proof that the wheel holds them.
 ldd alone/lib/*/site-packages/bycatch/{_native*.so,bin/bycatch} >libraries
 if grep '=>' libraries | grep -v "$scratch" | grep -Ev 'lib(c|m|z|gcc_s|stdc\+\+|dl|pthread)\.so'; then exit 1; fi
+ls alone/lib/*/site-packages/bycatch.libs/licences/libsqlite3-0
