@@ -101,10 +101,11 @@ std::expected<Sample, std::string> choose(const std::vector<Sample>& samples, bo
     const Row* const header = has_header ? row_below_title(sample) : nullptr;
     if (header == nullptr) continue;
     return std::unexpected(fmt::format(
-        "has a first row that does not fit the rest: line {} has {} names, and line {} has {} cells\n"
+        "has a first row that does not fit the rest: line {} has {}, and line {} has {} cells\n"
         "  if a title stands above the header, set `skip_rows: {}`\n"
         "  otherwise set `delimiter`, or list the names in `header` and skip the file's own with `skip_rows`",
-        sample.rows.front().line, sample.rows.front().filled(), header->line, header->cells.size(), header->line - 1));
+        sample.rows.front().line, count_text(static_cast<std::int64_t>(sample.rows.front().filled()), "name"),
+        header->line, header->cells.size(), header->line - 1));
   }
   return tables.empty() ? *std::ranges::max_element(samples, {}, &Sample::width) : tables.front();
 }
