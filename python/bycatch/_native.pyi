@@ -22,6 +22,7 @@ class Function:
         specials: tuple[type, ...],
         elements: list[Any],
         carriers: list[Any],
+        more: Callable[[], bool],
         /,
     ) -> tuple[list[Any], list[Any], list[tuple[Any, Any]], list[tuple[Any, Any, Exception, str, str, int, int]]]: ...
 
@@ -40,6 +41,7 @@ class Steps:
         elements: list[Any],
         carriers: list[Any],
         first_position: int,
+        more: Callable[[], bool],
         /,
     ) -> tuple[list[Any], list[Any], list[tuple[Any, tuple[Any, ...]]]]: ...
 

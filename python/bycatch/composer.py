@@ -1,18 +1,20 @@
 """Python functions as steps over any iterable, with no Beam."""
 
 import copy
-import dataclasses
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 from bycatch.failure import Failure
 from bycatch.functions import HOOKS, BaseComposer, FunctionStep
 
 BATCH_ELEMENTS = 1024
+# The index of its first element in the input, and its elements.
+Batch = tuple[int, list[Any]]
+BoundStep = tuple[FunctionStep, Callable[[Any], Any]]
 
 
 class Tagged(NamedTuple):
@@ -59,8 +61,7 @@ class Result:
         return whole
 
 
-def batches_of(elements: Iterable[Any], next_size: Callable[[], int]) -> Iterator[tuple[int, list[Any]]]:
-    """Each with the index of its first element."""
+def batches_of(elements: Iterable[Any], next_size: Callable[[], int]) -> Iterator[Batch]:
     if isinstance(elements, str | bytes | dict):
         raise TypeError("the input is one element; put it in a list")
     rest = iter(elements)
@@ -81,12 +82,63 @@ def batches_of(elements: Iterable[Any], next_size: Callable[[], int]) -> Iterato
     raise ValueError("a batch needs a size of at least 1")
 
 
+class Bundle:
+    """One batch on its way through the steps. Later ones join it at a step where elements wait for a retry."""
+
+    def __init__(self, steps: list[BoundStep], later_batches: Iterator[Batch]) -> None:
+        self._steps = steps
+        self._later_batches = later_batches
+        self._result = Result()
+        self._origins: list[Any] = []
+        self._positions: list[int] = []
+
+    def result_of(self, batch: Batch) -> Result:
+        self._result.outputs, _ = self._through(len(self._steps), batch)
+        self._result.failures.sort(key=lambda failure: failure.position)
+        return self._result
+
+    def _through(self, step_count: int, batch: Batch) -> tuple[list[Any], list[int]]:
+        """What the first steps make of a batch, with the index of each one's origin."""
+        first, elements = batch
+        indexes = self._add_origins(elements, first)
+        for number in range(step_count):
+            elements, indexes = self._run(number, elements, indexes)
+        return elements, indexes
+
+    def _add_origins(self, origins: list[Any], first: int) -> list[int]:
+        self._origins += origins
+        self._positions += range(first, first + len(origins))
+        return list(range(len(self._origins) - len(origins), len(self._origins)))
+
+    def _run(self, number: int, elements: list[Any], indexes: list[int]) -> tuple[list[Any], list[int]]:
+        def more() -> bool:
+            if (batch := next(self._later_batches, None)) is None:
+                return False
+            further, their_indexes = self._through(number, batch)
+            elements.extend(further)
+            indexes.extend(their_indexes)
+            return True
+
+        step, call = self._steps[number]
+        step.call_hook("start_bundle")
+        outputs, carried, tagged, dead = step.run(call, elements, indexes, (Tagged,), more)
+        if isinstance(flushed := step.call_hook("finish_bundle"), Flushed):
+            carried += self._add_origins(flushed, self._positions[-1] + 1)
+            outputs += flushed
+        self._result.failures += [
+            step.failure_of(each, self._origins[each.carrier], self._positions[each.carrier]) for each in dead
+        ]
+        for (tag, value), _ in tagged:
+            self._result.tagged[tag].append(value)
+        return outputs, carried
+
+
 class Composer(BaseComposer):
     """Nothing runs until `collect` or `batches`."""
 
     def __init__(self, elements: Iterable[Any]) -> None:
         self._elements = elements
-        self._steps: tuple[tuple[FunctionStep, Callable[[Any], Any]], ...] = ()
+        self._steps: tuple[BoundStep, ...] = ()
 
     @classmethod
     def of(cls, elements: Iterable[Any]) -> Composer:
@@ -103,33 +155,25 @@ class Composer(BaseComposer):
         return self.flat_map(name, process, *args, **(hooks | kwargs))
 
     def collect(self) -> Result:
-        return Result.joined(self.batches())
+        return Result.joined(self._results(BATCH_ELEMENTS, may_be_endless=False))
 
     def batches(self, size: int = BATCH_ELEMENTS) -> Iterator[Result]:
         """For input that is endless, or too large to hold. Each batch is a bundle."""
+        return self._results(size, may_be_endless=True)
+
+    def _results(self, size: int, may_be_endless: bool) -> Iterator[Result]:
         # Copies, so that two runs share no breaker.
-        steps = [(dataclasses.replace(step), call) for step, call in self._steps]
+        steps = [
+            (replace(step, settings=replace(step.settings, expects_more=may_be_endless)), call)
+            for step, call in self._steps
+        ]
         with ExitStack() as teardowns:
             for step, _ in steps:
                 step.call_hook("setup")
                 teardowns.callback(step.call_hook, "teardown")
-            for first, origins in batches_of(self._elements, lambda: size):
-                result = Result(origins)
-                indexes = list(range(len(origins)))
-                for step, call in steps:
-                    step.call_hook("start_bundle")
-                    result.outputs, indexes, tagged, dead = step.run(call, result.outputs, indexes, (Tagged,))
-                    if isinstance(flushed := step.call_hook("finish_bundle"), Flushed):
-                        indexes += range(len(origins), len(origins) + len(flushed))
-                        origins = origins + flushed
-                        result.outputs += flushed
-                    result.failures += [
-                        step.failure_of(each, origins[each.carrier], first + each.carrier) for each in dead
-                    ]
-                    for (tag, value), _ in tagged:
-                        result.tagged[tag].append(value)
-                result.failures.sort(key=lambda failure: failure.position)
-                yield result
+            batches = batches_of(self._elements, lambda: size)
+            for batch in batches:
+                yield Bundle(steps, iter(()) if may_be_endless else batches).result_of(batch)
 
     def _then(self, step: FunctionStep, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Composer:
         longer = copy.copy(self)

@@ -102,6 +102,7 @@ class Failure:
     # Of a native step: its dead letter as JSON, and the same before `redact`.
     _letter: bytes | None = field(default=None, repr=False)
     _revealed_letter: bytes | None = field(default=None, repr=False)
+    _group_cause: str | None = field(default=None, repr=False)
 
     @classmethod
     def from_exception(
@@ -139,7 +140,7 @@ class Failure:
     @classmethod
     def _of_native_step(cls, fields: tuple[Any, ...]) -> Failure:
         pipeline, step, category, reason, kind, message, trace, raw, element, position, retries, *rest = fields
-        first_seen_at, failed_at, letter, revealed_letter = rest
+        first_seen_at, failed_at, letter, revealed_letter, group_cause = rest
         origin = text_of(raw)
         return cls(
             step,
@@ -160,6 +161,7 @@ class Failure:
             pipeline,
             _letter=letter,
             _revealed_letter=revealed_letter,
+            _group_cause=group_cause,
         )
 
     def _set_origin(self, origin: Any, formatter: Formatter | None) -> None:
@@ -203,6 +205,10 @@ class Failure:
             ((self.first_seen_at or failed_at).astimezone(UTC) - EPOCH) // MICROSECOND,
             (failed_at.astimezone(UTC) - EPOCH) // MICROSECOND,
         )
+
+    def _to_import(self) -> bytes:
+        """With the words that a run would show for its group, which the store could only guess from the message."""
+        return json.dumps(json.loads(self.to_json(reveal=True)) | {"group_cause": self._group_cause}).encode() + b"\n"
 
     def to_dict(self) -> dict[str, Any]:
         """The fields of a dead letter, which `bycatch dlq import` reads."""

@@ -14,6 +14,12 @@ from bycatch.failure import Failure, Formatter, time_of
 
 Hook = Callable[[], object]
 HOOKS = ("setup", "start_bundle", "finish_bundle", "teardown")
+# Called while elements wait for a retry. It may add to the lists that are being run, and says whether it has.
+More = Callable[[], bool]
+
+
+def no_more() -> bool:
+    return False
 
 
 @dataclass(frozen=True)
@@ -74,12 +80,17 @@ class FunctionStep:
         return hook() if hook else None
 
     def run(
-        self, call: Callable[[Any], Any], elements: list[Any], carriers: list[Any], specials: tuple[type, ...] = ()
+        self,
+        call: Callable[[Any], Any],
+        elements: list[Any],
+        carriers: list[Any],
+        specials: tuple[type, ...] = (),
+        more: More = no_more,
     ) -> Outcome:
         """Outputs of the `specials` are set apart."""
         describe = functools.partial(errors.describe, self.settings.rules)
         try:
-            outputs, carried, apart, dead = self._runner.run(call, describe, specials, elements, carriers)
+            outputs, carried, apart, dead = self._runner.run(call, describe, specials, elements, carriers, more)
         except BaseException:
             vars(self).pop("_runner", None)
             raise

@@ -49,7 +49,7 @@ class Pipeline:
     def add_failures(self, failures: Iterable[Failure]) -> dict[str, Any]:
         """Stores them as open dead letters. One that the store has had is not added again."""
         with tempfile.NamedTemporaryFile(suffix=".jsonl") as letters:
-            letters.writelines(failure.to_json(reveal=True) for failure in failures)
+            letters.writelines(failure._to_import() for failure in failures)
             letters.flush()
             return self._one("dlq import", {}, letters.name)
 

@@ -4,6 +4,7 @@ import copy
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
@@ -13,6 +14,7 @@ from bycatch import _native
 from bycatch.composer import BATCH_ELEMENTS, Result, batches_of
 from bycatch.errors import message_of
 from bycatch.failure import Failure, text_of
+from bycatch.functions import More, no_more
 
 
 def assignments_of(overrides: Mapping[str, object] | None) -> list[str]:
@@ -71,9 +73,11 @@ class Runner:
         """Each batch waits for its own calls, so it grows where those are few or quick."""
         return max(BATCH_ELEMENTS, self._native.records_wanted)
 
-    def run(self, elements: list[Any], carriers: list[Any]) -> tuple[list[Any], list[Any], list[tuple[Failure, Any]]]:
+    def run(
+        self, elements: list[Any], carriers: list[Any], more: More = no_more
+    ) -> tuple[list[Any], list[Any], list[tuple[Failure, Any]]]:
         """The outputs and their carriers, and each failure with its own. The carriers may be left empty."""
-        outputs, carried, dead = self._native.run(encode, decode, elements, carriers, self._position)
+        outputs, carried, dead = self._native.run(encode, decode, elements, carriers, self._position, more)
         self._position += len(elements)
         return outputs, carried, [(Failure._of_native_step(fields), carrier) for carrier, fields in dead]
 
@@ -87,7 +91,7 @@ class Steps:
         checked = _native.Steps(self.path, None, self.assignments, False)
         self.text = checked.text
         self.side_files = checked.side_files
-        self._idle: list[Runner] = []
+        self._idle: dict[bool, list[Runner]] = {False: [], True: []}
 
     @classmethod
     def from_yaml(cls, path: str | os.PathLike[str], overrides: Mapping[str, object] | None = None) -> Steps:
@@ -95,16 +99,31 @@ class Steps:
         return cls(path, overrides)
 
     def collect(self, elements: Iterable[Any]) -> Result:
-        return Result.joined(self.batches(elements, size=None))
+        with self._runner(expects_more=False) as runner:
+            batches = (batch for _, batch in batches_of(elements, runner.batch_size))
+            return Result.joined(_run(runner, batch, batches) for batch in batches)
 
     def batches(self, elements: Iterable[Any], size: int | None = BATCH_ELEMENTS) -> Iterator[Result]:
         """With a `size` of None, batches are as large as the steps need to be quick."""
-        # A runner is kept for the next call, with its tables, connections and programs.
+        with self._runner(expects_more=True) as runner:
+            for _, batch in batches_of(elements, runner.batch_size if size is None else lambda: size):
+                yield _run(runner, batch, iter(()))
+
+    @contextmanager
+    def _runner(self, expects_more: bool) -> Iterator[Runner]:
+        """One that ends well is kept for the next call, with its tables, connections and programs."""
         try:
-            runner = self._idle.pop()
+            runner = self._idle[expects_more].pop()
         except IndexError:
-            runner = Runner(self.path, self.text, self.assignments)
-        for _, batch in batches_of(elements, runner.batch_size if size is None else lambda: size):
-            outputs, _, dead = runner.run(batch, [])
-            yield Result(outputs, [failure for failure, _ in dead])
-        self._idle.append(runner)
+            runner = Runner(self.path, self.text, self.assignments, expects_more)
+        yield runner
+        self._idle[expects_more].append(runner)
+
+
+def _run(runner: Runner, batch: list[Any], later_batches: Iterator[list[Any]]) -> Result:
+    def more() -> bool:
+        batch.extend(later := next(later_batches, []))
+        return bool(later)
+
+    outputs, _, dead = runner.run(batch, [], more)
+    return Result(outputs, [failure for failure, _ in dead])

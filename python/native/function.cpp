@@ -18,12 +18,14 @@ constexpr ValueType object_type{.id = &typeid(PyObject)};
 /// One call's elements. Each has a carrier, such as its window, which its outputs inherit.
 class Call final : public Embedded::Work {
  public:
-  Call(nb::handle function, nb::handle describe, nb::tuple specials, nb::list elements, nb::list carriers)
+  Call(nb::handle function, nb::handle describe, nb::tuple specials, nb::list elements, nb::list carriers,
+       nb::handle more)
       : function_(function),
         describe_(describe),
         specials_(std::move(specials)),
         elements_(std::move(elements)),
-        carriers_(std::move(carriers)) {
+        carriers_(std::move(carriers)),
+        more_(more) {
     if (elements_.size() != carriers_.size()) throw nb::value_error("each element needs one carrier");
   }
 
@@ -76,6 +78,8 @@ class Call final : public Embedded::Work {
     return next_ < count;
   }
 
+  bool extend() override { return nb::cast<bool>(more_()); }
+
   void take_output(std::int64_t position, void* value) override {
     const nb::handle output(static_cast<PyObject*>(value));
     const nb::handle carrier(PyList_GET_ITEM(carriers_.ptr(), position));
@@ -100,6 +104,7 @@ class Call final : public Embedded::Work {
   nb::tuple specials_;
   nb::list elements_;
   nb::list carriers_;
+  nb::handle more_;
   std::int64_t next_ = 0;
   std::vector<nb::object> kept_;
   std::map<std::int64_t, nb::object> exceptions_;  ///< The last of each element.
@@ -124,9 +129,10 @@ class Function {
                    .seed = std::random_device()()},
                   expects_more) {}
 
+  /// `more` may add to the lists, and says whether it has.
   nb::tuple run(nb::handle function, nb::handle describe, const nb::tuple& specials, nb::list elements,
-                nb::list carriers) {
-    Call call(function, describe, specials, std::move(elements), std::move(carriers));
+                nb::list carriers, nb::handle more) {
+    Call call(function, describe, specials, std::move(elements), std::move(carriers), more);
     call_ = &call;
     try {
       embedded_.run(call);

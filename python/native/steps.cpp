@@ -32,6 +32,7 @@ class Call final : public Embedded::Work {
 
   explicit Call(std::int64_t first_position) : first_position_(first_position) {}
 
+  std::function<bool()> add_inputs;
   std::vector<Input> inputs;
   std::vector<Output> outputs;
   Buffer text;
@@ -48,6 +49,7 @@ class Call final : public Embedded::Work {
     }
     return next_ < inputs.size();
   }
+  bool extend() override { return add_inputs(); }
   void take_output(std::int64_t position, void* value) override {
     json::write(*static_cast<const json::Value*>(value), text);
     outputs.push_back({static_cast<std::size_t>(position - first_position_), text.size()});
@@ -91,9 +93,10 @@ class Steps {
   const std::map<std::string, std::string>& side_files() const { return loaded_.side_files; }
   std::size_t records_wanted() const { return embedded_ ? embedded_->records_wanted() : 0; }
 
-  /// No other thread may change the lists meanwhile. With no carriers, none are given back.
+  /// No other thread may change the lists meanwhile. With no carriers, none are given back. `more` may add to the
+  /// lists, and says whether it has.
   nb::tuple run(nb::handle encode, nb::handle decode, const nb::list& elements, const nb::list& carriers,
-                std::int64_t first_position) {
+                std::int64_t first_position, nb::handle more) {
     const bool is_carried = carriers.size() != 0;
     if (is_carried && elements.size() != carriers.size()) throw nb::value_error("each element needs one carrier");
     nb::list messages;
@@ -105,6 +108,13 @@ class Steps {
     // Outputs are usually about as many and as long as the inputs.
     call.outputs.reserve(elements.size());
     call.text.room(bytes);
+    call.add_inputs = [&] {
+      const nb::gil_scoped_acquire held;
+      if (!nb::cast<bool>(more())) return false;
+      while (call.inputs.size() < elements.size())
+        call.inputs.push_back(input_of(PyList_GET_ITEM(elements.ptr(), call.inputs.size()), encode, messages));
+      return true;
+    };
     {
       const nb::gil_scoped_release released;
       if (!embedded_) embedded_.emplace(loaded_.chain, expects_more_, loaded_.limits);
@@ -144,11 +154,11 @@ class Steps {
     redactor_.mask(letter);
     const detail::Failed& failed = letter.failed;
     const detail::Cause& cause = *failed.cause;
-    return nb::make_tuple(loaded_.name, cause.step, name_of(cause.category), cause.reason, cause.type, failed.message,
-                          cause.trace, bytes_of(record_bytes(failed)),
-                          failed.element ? nb::object(bytes_of(to_text(*failed.element))) : nb::none(), failed.position,
-                          failed.retry_count, failed.first_seen_at.time_since_epoch().count(),
-                          failed.failed_at.time_since_epoch().count(), letter_json(letter, loaded_.name), revealed);
+    return nb::make_tuple(
+        loaded_.name, cause.step, name_of(cause.category), cause.reason, cause.type, failed.message, cause.trace,
+        bytes_of(record_bytes(failed)), failed.element ? nb::object(bytes_of(to_text(*failed.element))) : nb::none(),
+        failed.position, failed.retry_count, failed.first_seen_at.time_since_epoch().count(),
+        failed.failed_at.time_since_epoch().count(), letter_json(letter, loaded_.name), revealed, cause.pattern);
   }
 
   Call::Input input_of(nb::handle element, nb::handle encode, nb::list& messages) const {

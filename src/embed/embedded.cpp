@@ -33,18 +33,35 @@ Embedded::Embedded(Chain chain, bool expects_more, const Limits& limits)
   crew_.store_id = random_id();
   // The call must wait for its slowest record in any case.
   crew_.patience = Batch::Patience::endless;
+  crew_.review_patience = [this] { look_for_interruption(); };
   runner_.open();
+}
+
+void Embedded::look_for_interruption() noexcept {
+  if (outputs_->work == nullptr || interruption_ || clock_.steady() < next_look_) return;
+  next_look_ = clock_.steady() + 100ms;
+  try {
+    outputs_->work->wait({});
+  } catch (...) {
+    interruption_ = std::current_exception();
+    crew_.patience = Batch::Patience::none;
+  }
 }
 
 void Embedded::run(Work& work) {
   using Kind = Agenda::Choice::Kind;
   outputs_->work = &work;
   MemoryStore pending([&](detail::Failed&& failed) { work.take_dead(std::move(failed)); });
+  bool may_extend = true;
   for (Agenda agenda(true); !agenda.is_empty();) {
     const Circuits::View circuits = crew_.circuits.view();
     if (!circuits.outages.empty() && circuits.outages.front().is_over_limit)
       fatal("outage", circuits.outages.front().text());
     const Time now = clock_.steady_now();
+    if (may_extend && agenda.source_has_ended()) {
+      may_extend = work.extend();
+      if (may_extend) agenda.note_source(Source::Status::more, now);
+    }
     const Agenda::Choice choice = agenda.choose(now, circuits, {});
     if (choice.kind == Kind::drop_suspicions) {
       crew_.circuits.drop_suspicions();
@@ -58,6 +75,7 @@ void Embedded::run(Work& work) {
           : agenda.note_source(work.fill(chunk_) ? Source::Status::more : Source::Status::end, now);
       const Duration start = clock_.steady();
       runner_.run(chunk_, outcome_, {choice.probes});
+      if (interruption_) std::rethrow_exception(interruption_);
       if (choice.probes == 0) sizing_.note(chunk_.records().size(), clock_.steady() - start);
       Epoch epoch;
       epoch.failures.push_back(std::move(outcome_.failures));
@@ -65,6 +83,7 @@ void Embedded::run(Work& work) {
       for (const Lane lane : {Lane::retry, Lane::untried}) agenda.note_due(lane, pending.next_due(lane));
     }
   }
+  outputs_->work = nullptr;
 }
 
 }  // namespace bycatch

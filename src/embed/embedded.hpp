@@ -14,6 +14,9 @@ class Embedded {
    public:
     /// Adds records until the chunk is full, and says whether any are left.
     virtual bool fill(Chunk& chunk) = 0;
+    /// Takes on further records, if there are any. It is asked only while some wait for a retry: the others then
+    /// neither stall behind those, nor are lacking to tell an outage from their own fault.
+    virtual bool extend() = 0;
     /// The value lasts only for the call.
     virtual void take_output(std::int64_t position, void* value) = 0;
     virtual void take_dead(detail::Failed&& failed) = 0;
@@ -36,6 +39,8 @@ class Embedded {
  private:
   class Outputs;
 
+  void look_for_interruption() noexcept;
+
   const Chain chain_;
   Clock clock_;
   Sizing sizing_;
@@ -44,6 +49,8 @@ class Embedded {
   Outcome outcome_;
   Outputs* outputs_;
   Chunk chunk_;
+  Duration next_look_{};
+  std::exception_ptr interruption_;  ///< Thrown once the step has let go of its records.
 };
 
 }  // namespace bycatch

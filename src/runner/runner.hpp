@@ -11,6 +11,8 @@ struct Crew {
   Circuits circuits;
   std::string store_id{};
   std::atomic<Batch::Patience> patience = Batch::Patience::usual;
+  /// Where no other thread can change `patience`: called often by a step that waits.
+  std::function<void()> review_patience{};
 };
 
 /// What sets one chunk's run apart.

@@ -116,6 +116,7 @@ bool Runner::may_filter(Item& item) {
 
 Batch::Patience Runner::patience() const {
   if (crew_ == nullptr) return Patience::endless;
+  if (crew_->review_patience) crew_->review_patience();
   const Patience of_run = crew_->patience;
   const bool would_send = of_run == Patience::usual || of_run == Patience::endless;
   return would_send && !is_probing_ && crew_->circuits.is_open(stage_) ? Patience::send_no_more : of_run;

@@ -184,9 +184,10 @@ void RowReader::read_own(const RowFields& fields, sql::ImportedLetter& letter) {
             {.category = category == "poison" ? Category::poison : Category::validation,
              .type = fields.text("error_type").value_or("unknown"),
              .message = text("error_message"),
+             .pattern = text("group_cause"),
              .reason = text("reason"),
              .trace = text("stack_trace")});
-  // The pattern that the group was made from is not exported.
+  // Most rows lack the pattern that their group was made from.
   if (const std::string group = text("group"); group.size() == failed.cause->group.size() &&
                                                group != failed.cause->group &&
                                                group.find_first_not_of("0123456789abcdef") == std::string::npos) {

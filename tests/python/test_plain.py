@@ -81,6 +81,44 @@ def test_an_outage_kills_nothing_and_one_that_lasts_stops_the_run():
         bycatch.Composer.of([0]).map("down", lambda n: 1 / n, retry=retry, errors={ArithmeticError: "outage"}).collect()
 
 
+def outage_from(first_call, calls_refused):
+    """Whether each call is answered."""
+    calls = itertools.count()
+    return lambda: not first_call <= next(calls) < first_call + calls_refused
+
+
+@pytest.mark.parametrize("way", ["collect", "batches"])
+def test_an_outage_at_the_end_of_a_batch_kills_nothing(way):
+    is_up = outage_from(1018, 30)
+
+    def call(n):
+        if not is_up():
+            raise ConnectionError
+        return n
+
+    composer = bycatch.Composer.of(range(3000)).with_retry(bycatch.Retry(attempts=3, base=0.001))
+    composer = composer.map("same", lambda n: n).map("call", call)
+    result = composer.collect() if way == "collect" else bycatch.Result.joined(composer.batches())
+    assert (sorted(result.outputs), result.failures) == (list(range(3000)), [])
+
+
+def test_collect_goes_on_while_an_element_waits_and_keeps_each_origin():
+    seen = []
+
+    def call(text):
+        seen.append(text)
+        if text == "5":
+            raise TimeoutError
+        return text
+
+    composer = bycatch.Composer.of(range(3000)).filter("odd", lambda n: 1 / (n - 2500) and n % 2).map("text", str)
+    result = composer.map("call", call, retry=bycatch.Retry(attempts=2, base=1)).map("last", int).collect()
+    assert seen[-1] == "5"
+    assert result.outputs == [n for n in range(1, 3000, 2) if n != 5]
+    places = [(failure.pipeline_step, failure.position, failure.origin_element) for failure in result.failures]
+    assert places == [("call", 5, "5"), ("odd", 2500, "2500")]
+
+
 def test_ctrl_c_ends_a_backoff():
     def call(_):
         threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
@@ -184,6 +222,43 @@ def test_a_service_that_fails_every_call_is_probed_and_not_sent_the_whole_batch(
         outputs, failures = steps.collect(elements)
     assert (sorted(outputs), failures) == (sorted(elements), [])
     assert len(refused_at) < 150
+
+
+def test_an_outage_at_the_end_of_a_native_batch_kills_nothing(tmp_path):
+    is_up = outage_from(1018, 30)
+    elements = [{"id": n} for n in range(1500)]
+    with service(lambda request: 204 if is_up() else 503) as url:
+        step = f"{{http: {{url: '{url}', concurrency: 2}}}}"
+        steps = steps_of(tmp_path, f"retry: {{attempts: 3, base: 1ms}}\nsteps: [{step}]")
+        outputs, failures = steps.collect(elements)
+    assert (sorted(outputs, key=lambda output: output["id"]), failures) == (elements, [])
+
+
+def test_ctrl_c_stops_the_calls_of_a_batch(tmp_path):
+    calls = []
+
+    def interrupt_at_first(request):
+        calls.append(request.path)
+        if len(calls) == 1:
+            os.kill(os.getpid(), signal.SIGINT)
+        return 204
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with service(interrupt_at_first) as url, pytest.raises(KeyboardInterrupt):
+        steps_of(tmp_path, f"steps: [{{http: {{url: '{url}', rate: 50/s}}}}]").collect(["{}"] * 1000)
+    signal.signal(signal.SIGINT, previous)
+    assert len(calls) < 500
+
+
+def test_a_stored_failure_has_the_cause_that_a_run_gives_it(tmp_path):
+    with service(lambda request: 404) as url:
+        ends = "name: calls\nsource: {file: in.jsonl}\nsink: {file: out.jsonl}\n"
+        steps = steps_of(tmp_path, ends + f"steps: [{{http: {{url: '{url}'}}}}]")
+        bycatch.Pipeline(steps.path).add_failures(steps.collect(["{}"]).failures)
+    groups = subprocess.run(
+        [Path(sys.executable).with_name("bycatch"), "dlq", "groups", steps.path], capture_output=True
+    )
+    assert b"answered 404" in groups.stdout
 
 
 def test_batches_grow_only_where_a_step_waits_for_calls(tmp_path):
