@@ -104,9 +104,11 @@ def test_a_paused_run_holds_only_so_many_and_a_drain_gives_them_back(project, pu
     project.command("pause")
     queue.send(records(range(300)))
     wait_until(lambda: len({id for request in extensions for id in request.ack_ids}) >= 100)
+    held = {id for request in extensions for id in request.ack_ids}
+    assert len(held) == 100
     copy.drain()
-    given_back = [id for request in extensions if request.ack_deadline_seconds == 0 for id in request.ack_ids]
-    assert len(given_back) == 100
+    # Those that were already on their way may be given back too.
+    assert held <= {id for request in extensions if request.ack_deadline_seconds == 0 for id in request.ack_ids}
     assert len(queue.take()) >= 100
 
 
