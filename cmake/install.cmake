@@ -27,8 +27,10 @@ install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS REGEX "/(out|\\.bycatch|movies\\.jsonl)$" EXCLUDE)
 
 # A system's own C++ runtime may be older than the compiler's.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so OUTPUT_VARIABLE linked OUTPUT_STRIP_TRAILING_WHITESPACE)
+file(REAL_PATH ${linked} linked)
 foreach(library libstdc++.so.6 libgcc_s.so.1)
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${library} OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+  cmake_path(REPLACE_FILENAME linked ${library} OUTPUT_VARIABLE path)
   install(CODE "execute_process(COMMAND ${CMAKE_STRIP} -o \"${PROJECT_BINARY_DIR}/${library}.stripped\" \"${path}\"
     COMMAND_ERROR_IS_FATAL ANY)" COMPONENT runtime EXCLUDE_FROM_ALL)
   install(FILES ${PROJECT_BINARY_DIR}/${library}.stripped RENAME ${library} DESTINATION lib/bycatch/bundle

@@ -19,6 +19,8 @@ include(CPack)
 
 # An RPATH, unlike a RUNPATH, also serves the bundled libraries' own needs.
 set_property(TARGET bycatch_command APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/bycatch/bundle")
+# CMake would otherwise keep room for it with empty entries, which make the loader search the current folder.
+set_target_properties(bycatch_command PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 target_link_options(bycatch_command PRIVATE LINKER:--disable-new-dtags)
 foreach(component runtime bundle)
   install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/bundle_licences.cmake COMPONENT ${component} EXCLUDE_FROM_ALL)

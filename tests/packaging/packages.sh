@@ -10,6 +10,9 @@ tar --extract --strip-components 1 --directory tarball --file bycatch-*.tar.gz
 dpkg-deb --extract bycatch_*.deb deb
 dpkg-deb --field bycatch_*.deb Depends | grep 'libsqlite3'
 
+# An empty entry would load libraries from the current folder.
+if readelf --dynamic "$1/bin/bycatch" | grep -E 'PATH.*(\[:|::|:\])'; then exit 1; fi
+
 for prefix in "$PWD/tarball" "$PWD/deb/usr"; do
   "$prefix/bin/bycatch" run "$prefix/share/doc/bycatch/examples/deals/deals.yaml"
   [[ $(wc -l <"$prefix/share/doc/bycatch/examples/deals/out/deals.jsonl") == 3 ]]
