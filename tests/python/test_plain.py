@@ -87,9 +87,10 @@ def outage_from(first_call, calls_refused):
     return lambda: not first_call <= next(calls) < first_call + calls_refused
 
 
-@pytest.mark.parametrize("way", ["collect", "batches"])
-def test_an_outage_at_the_end_of_a_batch_kills_nothing(way):
-    is_up = outage_from(1018, 30)
+# The six last elements have 18 attempts between them. With no others at hand, `batches` adds at least 16 probes to 8.
+@pytest.mark.parametrize(("way", "calls_refused"), [("collect", 30), ("batches", 20)])
+def test_an_outage_at_the_end_of_a_batch_kills_nothing(way, calls_refused):
+    is_up = outage_from(1018, calls_refused)
 
     def call(n):
         if not is_up():
