@@ -6,6 +6,7 @@
 
 #include "simulation/scheduler.hpp"
 
+#include <atomic>
 #include <condition_variable>
 #include <thread>
 #include <utility>
@@ -116,11 +117,13 @@ WRAP(nanosleep, int, sleep, (const timespec* time, timespec* left)) {
   return 0;
 }
 
-// std::stop_callback spins on this before it waits in the kernel, where the scheduler could not follow.
-WRAP(sched_yield, int, yield, ()) {
-  if (Scheduler::current() == nullptr) return real_yield();
-  Scheduler::current()->sleep(std::chrono::milliseconds(100));
-  return 0;
+// A std::stop_callback waits here for its call to end, in the kernel, where the scheduler could not follow. The caller
+// allows for waking early.
+WRAP(_ZNSt8__detail11__wait_implEPKvRNS_16__wait_args_baseE, std::__detail::__wait_result_type, wait_for_change,
+     (const void* address, std::__detail::__wait_args_base& arguments)) {
+  if (Scheduler::current() == nullptr) return real_wait_for_change(address, arguments);
+  Scheduler::current()->sleep(std::chrono::milliseconds(1));
+  return {};
 }
 
 WRAP(_ZNSt6chrono3_V212steady_clock3nowEv, std::chrono::steady_clock::time_point, steady_now, ()) {
